@@ -1,0 +1,1 @@
+"""Train and score linear discriminants over HTTP."""

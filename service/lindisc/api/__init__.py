@@ -1,0 +1,1 @@
+"""Thin FastAPI routes, and the one place where errors become status codes."""

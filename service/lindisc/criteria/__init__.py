@@ -1,0 +1,1 @@
+"""One file per criterion, and the registry that lists them."""

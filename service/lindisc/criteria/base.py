@@ -1,0 +1,100 @@
+"""What every criterion declares, and the options that they share."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from lindisc.errors import invalid_at
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.problem import Problem, Solution
+from lindisc.solvers.rows import Rows
+
+
+class Strict(BaseModel):
+    """Refuses unknown fields, NaN and values of a look-alike type."""
+
+    model_config = ConfigDict(
+        extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class Options(Strict):
+    """Options of every criterion."""
+
+    solver_options: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """For each option that only some solvers read, those solvers."""
+
+    standardize: bool = True
+    """Penalty and steps act on features of mean 0 and variance 1. Weights come back in your units either way."""
+    positive_class: Any = None
+    """Of two classes, the one that scores above 0. By default the last of the sorted classes."""
+    class_weight: Literal["none", "balanced"] = "none"
+    """`balanced` gives every class the same total weight."""
+    time_limit: Annotated[float, Field(gt=0)] | None = None
+    """Seconds after which an iterative solver stops and keeps what it has. By default the server's limit."""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """Fixes the folds and every random choice of the solver."""
+    cv: Annotated[int, Field(ge=2, le=100)] | None = None
+    """Number of stratified folds to report on."""
+    missing: Literal["fill", "drop", "reject"] = "fill"
+    """What a missing cell leads to: the training mean or a level of its own, dropping the row, or an error."""
+    ignore_case: bool | None = None
+    """Whether values that differ only in letter case are one value. Unset, such values are an error."""
+
+    def check(self) -> None:
+        """Refuse options that clash. They are judged by value, since generated clients send defaults too."""
+        solver = getattr(self, "solver", None)
+        for name, solvers in self.solver_options.items():
+            if solver not in solvers and getattr(self, name) != type(self).model_fields[name].default:
+                message = f"Solver {solver} would ignore {name}. Leave it out, or choose {' or '.join(solvers)}."
+                raise invalid_at(f"/options/{name}", "ignored_option", message)
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+Folds = Callable[[], Iterator[tuple[Problem, Rows]]]
+"""Yields each fold's training problem and held-out rows, both encoded with that fold's own statistics."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The validation loss of each value that `tune` tried."""
+
+    option: str
+    method: str
+    loss: str
+    values: list[float]
+    losses: list[float]
+    chosen: float
+
+
+class Criterion(Generic[OptionsT]):
+    """A subclass and a line in the registry give a route, a schema, a command and the conformance tests."""
+
+    name: str
+    summary: str
+    options: type[OptionsT]
+    uses_margins = False
+    native_probabilities = False
+    """Whether the scores are log odds as they stand. Otherwise one scale is fitted to them."""
+
+    def fit(self, problem: Problem, options: OptionsT) -> Solution:
+        raise NotImplementedError
+
+    def copies_held(self, options: OptionsT) -> float:
+        """For a method that needs all rows at once, its memory as a multiple of theirs. 0 if it streams."""
+        return 0
+
+    def tune(self, problem: Problem, options: OptionsT, folds: Folds) -> Curve:
+        """Choose the penalty. Called when the criterion has a `tune` option and it is set."""
+        raise NotImplementedError
+
+    def update(self, problem: Problem, options: OptionsT, state: Mapping[str, Any]) -> Solution:
+        """Learn from more rows, given the parent's resolved options and its `Solution.state`, which is not empty."""
+        raise NotImplementedError
+
+    def state_shapes(self, options: OptionsT, width: int, decision: Decision) -> Mapping[str, tuple[int, ...]]:
+        """The arrays of `Solution.state`, to validate an import. Empty if the solver cannot be updated."""
+        return {}

@@ -1,0 +1,1 @@
+"""Runs heavy work in processes of its own, away from those that score."""

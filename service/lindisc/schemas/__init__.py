@@ -1,0 +1,1 @@
+"""The pydantic types on the wire."""

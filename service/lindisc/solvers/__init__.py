@@ -1,0 +1,1 @@
+"""Arrays in, weights out: no HTTP, pydantic, SQL, logging or global state."""

@@ -1,0 +1,97 @@
+"""What a solver is given and what it gives back."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from lindisc.errors import Notice, TooLarge
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.rows import Block, Rows, join
+
+StopReason = Literal[
+    "direct", "gradient", "step", "objective", "separated", "optimal", "stalled", "max_iterations", "time_limit"
+]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The time and memory that a run may use, and who hears of its progress."""
+
+    deadline: float = math.inf
+    """On the clock of `time.monotonic`."""
+    memory: float = math.inf
+    """Bytes that the solver may allocate."""
+    threads: int = 1
+    scratch: Path | None = None
+    """The folder for temporary files."""
+    progress: Callable[[int, float], None] = lambda iteration, objective: None
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    @property
+    def expired(self) -> bool:
+        return self.seconds_left <= 0
+
+    def require(self, size: float, work: str, way_out: str) -> None:
+        """Refuse `work` before it allocates `size` bytes that are not there."""
+        if size > self.memory:
+            raise TooLarge(
+                "memory_limit",
+                f"{work} needs about {size / 1e6:,.0f} MB, and --memory-limit leaves {self.memory / 1e6:,.0f} MB. "
+                + way_out,
+            )
+
+
+@dataclass(frozen=True)
+class Problem:
+    rows: Rows
+    """Their weights include the class factors."""
+    decision: Decision
+    class_totals: Floats
+    """The sum of the rows' weights in each class. Only in an update can one be 0."""
+    class_factors: Floats | None = None
+    """What `class_weight` multiplied each class's sample weights by; None when it is off."""
+    budget: Budget = field(default_factory=Budget)
+
+    @staticmethod
+    def of(samples: Block, decision: Decision, budget: Budget | None = None) -> "Problem":
+        totals = np.bincount(samples.classes, samples.weights, decision.class_count).astype(np.float64)
+        return Problem(Rows.of(samples), decision, totals, budget=budget or Budget())
+
+    def gather(self) -> Block:
+        """All rows at once. A criterion that calls this declares it in `Criterion.copies_held`."""
+        return join(list(self.rows.blocks()))
+
+
+@dataclass(frozen=True)
+class Solution:
+    coefficients: Floats
+    """(discriminants, 1 + d): a = [bias, w] for each, in the caller's units."""
+    solver: str
+    """What really ran."""
+    objective: float
+    """Summed over the discriminants, with the penalty."""
+    converged: bool = True
+    stop_reason: StopReason = "direct"
+    iterations: int = 1
+    history: list[float] = field(default_factory=list)
+    """The objective after each iteration."""
+    separable: bool | None = None
+    """Whether every discriminant's two sides can be separated; None unless the run showed it."""
+    lower_bound: float | None = None
+    """A proved bound on the objective, for weights within `weight_bound`."""
+    weight_bound: float | None = None
+    notices: tuple[Notice, ...] = ()
+    """A run that has not converged says here what to change."""
+    resolved: Mapping[str, object] = field(default_factory=dict)
+    """The values that the solver chose for options left open."""
+    state: Mapping[str, Floats] = field(default_factory=dict)
+    """What an update continues from. It is stored and exported, and holds no sample."""

@@ -1,0 +1,71 @@
+"""A table of typed columns, read a chunk of rows at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from lindisc.solvers.arrays import Floats, Integers
+
+ColumnType = Literal["number", "integer", "boolean", "text", "date", "mixed", "empty", "unsupported"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+    """`mixed` is numbers with stray cells; `unsupported` is what cannot be a feature, such as lists."""
+    missing: int = 0
+    verbatim: bool = False
+    """Numbers or booleans that were written as text ("07", or strings in a typed format). As labels they stay text."""
+    minimum: float | None = None
+    maximum: float | None = None
+    mean: float | None = None
+    distinct: int | None = None
+    """Of a text column; an estimate when there are very many."""
+    examples: tuple[str, ...] = ()
+    problem: str | None = None
+    """Why a `mixed` or `unsupported` column cannot be used as numbers, with the cell's value and the way out."""
+    problem_row: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Texts:
+    """Cells as indices into `levels`, with −1 for a missing cell. Levels are spelt as `cell_text` spells them."""
+
+    codes: Integers
+    levels: Sequence[str]
+
+
+class Chunk(Protocol):
+    """Consecutive rows. The arrays that it returns are read-only, and keep their memory alive by themselves."""
+
+    def numbers(self, name: str) -> Floats:
+        """A column as finite numbers, NaN where missing. A cell that is neither is an `InvalidInput` with its row."""
+
+    def texts(self, name: str) -> Texts:
+        """A column of any type as text."""
+
+
+class Piece(Protocol):
+    """Where a chunk is. One that points into a file can be sent to another machine."""
+
+    @property
+    def start(self) -> int:
+        """How many rows come before it."""
+
+    @property
+    def count(self) -> int:
+        """Its rows: at least one."""
+
+    def open(self) -> Chunk:
+        """Memory is held only while the chunk, or an array from it, is."""
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[Column]
+    pieces: Sequence[Piece]
+
+    @property
+    def rows(self) -> int:
+        return sum(piece.count for piece in self.pieces)
