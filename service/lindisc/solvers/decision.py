@@ -26,9 +26,10 @@ class Decision:
 
     def decide(self, scores: Floats) -> Integers:
         """Class indices. A score of 0 is the negative class, and a tie among several goes to the first."""
-        if self.class_count > 2:
-            return scores.argmax(axis=1)
-        return (scores[:, 0] > 0 if self.positive else scores[:, 0] <= 0).view(np.uint8)
+        if self.class_count == 2:
+            return (scores[:, 0] > 0 if self.positive else scores[:, 0] <= 0).view(np.uint8)
+        best: Integers = scores.argmax(axis=1)
+        return best
 
     def logits(self, scores: Floats) -> Floats:
         """(n, class_count): a score for every class, in the order of the classes."""
