@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from lindisc.errors import invalid_at
+from lindisc.errors import Notice, invalid_at
 from lindisc.solvers.decision import Decision
 from lindisc.solvers.problem import Problem, Solution
 from lindisc.solvers.rows import Rows
@@ -68,6 +68,7 @@ class Curve:
     values: list[float]
     losses: list[float]
     chosen: float
+    notices: tuple[Notice, ...] = ()
 
 
 class Criterion(Generic[OptionsT]):
