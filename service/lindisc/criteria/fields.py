@@ -1,0 +1,20 @@
+"""The types and bounds of options that several criteria share. Each field's own docstring describes it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from lindisc.errors import invalid_at
+
+L2 = Annotated[float, Field(ge=0, le=1e100)]
+MaxIterations = Annotated[int, Field(ge=1, le=10**9)]
+Tolerance = Annotated[float, Field(ge=0, le=1e100)]
+Step = Annotated[float, Field(gt=0)]
+Schedule = Literal["constant", "inverse"]
+InitialWeights = list[float] | list[list[float]]
+
+
+def refuse_tuned_value(option: str, tune: bool, is_set: bool) -> None:
+    """For `Options.check`: `tune` chooses the option, so a value given for it would be ignored."""
+    if tune and is_set:
+        raise invalid_at(f"/options/{option}", "ignored_option", f"tune chooses {option}. Leave one of them out.")

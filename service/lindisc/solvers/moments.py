@@ -1,0 +1,112 @@
+"""Weighted means and centred sums of products, which merge without loss however large the features' offsets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from lindisc.solvers.arrays import Floats, Mask
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.rows import Block, Rows
+
+Targets = Callable[[Block], Floats]
+"""Gives (n, m) numbers for a block, whose products with the features are wanted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Moments:
+    """Of features x and targets t. Sums carry the sample weights and are taken about the means."""
+
+    total: float
+    origin: Floats
+    """(d,) a point among the samples. The mean is kept as origin + offset, which holds more digits than their sum."""
+    offset: Floats
+    scatter: Floats
+    """(d, d) Σ xxᵀ, or only its diagonal."""
+    differs: Mask
+    """(d,) whether the feature takes two values, even if their squares vanish."""
+    target_mean: Floats
+    cross: Floats
+    """(m, d) Σ txᵀ."""
+    target_squares: Floats
+    """(m,) Σ t²."""
+
+    @property
+    def mean(self) -> Floats:
+        return self.origin + self.offset
+
+    @property
+    def squares(self) -> Floats:
+        return self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal()
+
+    def __add__(self, other: "Moments") -> "Moments":
+        total = self.total + other.total
+        share = other.total / total
+        weight = self.total * share
+        gap = (other.origin - self.origin) + (other.offset - self.offset)
+        target_gap = other.target_mean - self.target_mean
+        weighted_gap = weight * gap
+        scatter = (gap if self.scatter.ndim == 1 else gap[:, None]) * weighted_gap
+        scatter += self.scatter
+        scatter += other.scatter
+        return Moments(
+            total,
+            self.origin,
+            self.offset + share * gap,
+            scatter,
+            self.differs | other.differs | (gap != 0),
+            self.target_mean + share * target_gap,
+            self.cross + other.cross + target_gap[:, None] * weighted_gap,
+            self.target_squares + other.target_squares + weight * target_gap**2,
+        )
+
+    def times(self, factor: float) -> "Moments":
+        """With every sample weight multiplied by `factor`."""
+        return replace(
+            self,
+            total=self.total * factor,
+            scatter=self.scatter * factor,
+            cross=self.cross * factor,
+            target_squares=self.target_squares * factor,
+        )
+
+
+def signed_margins(decision: Decision, block: Block) -> Floats:
+    """(n, discriminants) the targets ±b, for which ‖Ya − b‖² is an ordinary sum of squared residuals."""
+    signs = decision.signs(block.classes)
+    return signs if block.margins is None else signs * block.margins[:, None]
+
+
+def block_moments(block: Block, targets: Targets | None = None, diagonal: bool = False) -> Moments:
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    total = float(weights.sum())
+    # Sums about the heaviest sample hardly cancel, and are exactly 0 for a constant feature.
+    origin = block.x[weights.argmax()].copy()
+    x = block.x - origin
+
+    t = np.empty((len(block), 0)) if targets is None else targets(block)
+    target_mean = weights @ t / total
+    t = t - target_mean
+    if block.weights is not None:
+        weights = np.sqrt(weights)
+        x *= weights[:, None]
+        t *= weights[:, None]
+    sums = weights @ x
+    offset = sums / total
+    if diagonal:
+        squares = np.einsum("ij,ij->j", x, x)
+        scatter = squares - offset * sums
+    else:
+        scatter = x.T @ x
+        squares = scatter.diagonal().copy()
+        scatter -= offset[:, None] * sums
+    differs = squares != 0
+    if not differs.all():
+        differs = x.any(axis=0)
+    return Moments(total, origin, offset, scatter, differs, target_mean, t.T @ x, np.einsum("ij,ij->j", t, t))
+
+
+def measure_moments(rows: Rows, targets: Targets | None = None, diagonal: bool = False) -> Moments:
+    """One pass."""
+    return rows.summarise(partial(block_moments, targets=targets, diagonal=diagonal))
