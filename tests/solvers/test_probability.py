@@ -64,4 +64,4 @@ def test_one_row_updates_end_near_the_fit_to_all_rows():
     scale = fit_scale(scores[:50], classes[:50], None, TWO)
     for row in range(50, 1500):
         scale = fit_scale(scores[row : row + 1], classes[row : row + 1], None, TWO, scale)
-    assert scale == pytest.approx(fit_scale(scores, classes, None, TWO), rel=0.03)
+    assert scale.value == pytest.approx(fit_scale(scores, classes, None, TWO).value, rel=0.02)

@@ -49,7 +49,7 @@ def tune_by_folds(
     if sums is None or not np.isfinite(sums).any():
         raise InvalidInput("overflow", f"No value of {option} gave a finite validation loss. Rescale the features.")
     finite = np.flatnonzero(np.isfinite(sums))
-    values, means = [float(grid[index]) for index in finite], sums[finite] / total
+    values, means = np.array(grid)[finite].tolist(), sums[finite] / total
     # Rounding must not decide between values that do equally well.
     chosen = values[int(np.argmax(means <= means.min() + 1e-9 * abs(means.min())))]
     message = f"Tuning reached the time limit with {used} fold(s) and {len(values)} value(s). Raise time_limit."
