@@ -1,6 +1,6 @@
 """The types and bounds of options that several criteria share. Each field's own docstring describes it."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
@@ -10,8 +10,6 @@ L2 = Annotated[float, Field(ge=0, le=1e100)]
 MaxIterations = Annotated[int, Field(ge=1, le=10**9)]
 Tolerance = Annotated[float, Field(ge=0, le=1e100)]
 Step = Annotated[float, Field(gt=0)]
-Schedule = Literal["constant", "inverse"]
-InitialWeights = list[float] | list[list[float]]
 
 
 def refuse_tuned_value(option: str, tune: bool, is_set: bool) -> None:

@@ -1,20 +1,52 @@
 """Minimum squared error: ‖Ya − b‖²."""
 
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import ClassVar, Literal
 
-from lindisc.criteria.base import Criterion, Options
-from lindisc.criteria.fields import L2
-from lindisc.solvers.least_squares import solve_least_squares
+from lindisc.criteria.base import Criterion, Curve, Folds
+from lindisc.criteria.fields import L2, Tolerance, refuse_tuned_value
+from lindisc.criteria.stepping import SteppingOptions
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.gradient_descent import descend
+from lindisc.solvers.least_squares import leave_one_out, solve_equations
+from lindisc.solvers.lms import train_lms, update_lms
+from lindisc.solvers.online import online_shapes
 from lindisc.solvers.problem import Problem, Solution
+from lindisc.solvers.stored_moments import measure, moment_shapes, state_after_solving
+
+_ITERATIVE = ("gradient", "lms")
 
 
-class MseOptions(Options):
+class MseOptions(SteppingOptions):
     """Options of minimum squared error."""
 
-    solver: Literal["pinv"] = "pinv"
-    """`pinv` solves directly."""
+    solver_options: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "step": _ITERATIVE,
+        "schedule": _ITERATIVE,
+        "initial_weights": _ITERATIVE,
+        "max_iterations": _ITERATIVE,
+        "tolerance": _ITERATIVE,
+        "stop_on": ("gradient",),
+        "shuffle": ("lms",),
+    }
+
+    solver: Literal["pinv", "gradient", "lms"] = "pinv"
+    """`pinv` solves directly, `gradient` descends on all samples at once, and `lms` on one at a time (Widrow-Hoff)."""
     l2: L2 = 0.0
     """l2·‖w‖² is added to the objective. The bias is never penalised."""
+    tune: bool = False
+    """Choose `l2` by leave-one-out error."""
+    tolerance: Tolerance | None = None
+    """`gradient` stops when what `stop_on` names is this small (by default 1e-11), and `lms` when the objective has
+    settled to this share of itself (by default 1e-3)."""
+    stop_on: Literal["gradient", "step"] = "gradient"
+    """What `gradient` compares with the tolerance: the relative length of the gradient, or the length of a step."""
+
+    def check(self) -> None:
+        super().check()
+        refuse_tuned_value("l2", self.tune, self.l2 != 0)
 
 
 class Mse(Criterion[MseOptions]):
@@ -24,4 +56,29 @@ class Mse(Criterion[MseOptions]):
     uses_margins = True
 
     def fit(self, problem: Problem, options: MseOptions) -> Solution:
-        return solve_least_squares(problem, options.l2, options.standardize)
+        limits = options.max_iterations, options.tolerance
+        if options.solver == "gradient":
+            return descend(problem, options.l2, options.steps(), *limits, options.stop_on)
+        if options.solver == "lms":
+            return train_lms(problem, options.l2, options.steps(), *limits, options.shuffle, options.seed)
+        return _pinv(problem, options, None)
+
+    def tune(self, problem: Problem, options: MseOptions, folds: Folds) -> Curve:
+        values, losses = leave_one_out(problem, options.standardize)
+        return Curve("l2", "leave-one-out", "squared_error", values, losses, values[losses.index(min(losses))])
+
+    def update(self, problem: Problem, options: MseOptions, state: Mapping[str, Floats]) -> Solution:
+        if options.solver == "lms":
+            return update_lms(problem, options.l2, options.steps(), options.shuffle, options.seed, state)
+        return _pinv(problem, options, state)
+
+    def state_shapes(self, options: MseOptions, width: int, decision: Decision) -> Mapping[str, tuple[int, ...]]:
+        if options.solver == "pinv":
+            return moment_shapes(width, decision, options.class_weight == "balanced")
+        return online_shapes(width, decision) if options.solver == "lms" else {}
+
+
+def _pinv(problem: Problem, options: MseOptions, parent: Mapping[str, Floats] | None) -> Solution:
+    measured = measure(problem, options.class_weight == "balanced", parent)
+    solution = solve_equations(measured.equations, options.l2, options.standardize)
+    return replace(solution, state=state_after_solving(measured))

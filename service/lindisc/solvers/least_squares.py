@@ -1,21 +1,86 @@
-"""The direct minimiser of ‖Ya − b‖² + l2·‖w‖²."""
+"""The direct minimiser of ‖Ya − b‖² + l2·‖w‖², and its leave-one-out error in closed form."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from lindisc.solvers.moments import measure_moments, signed_margins
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.moments import Targets
+from lindisc.solvers.normal_equations import NormalEquations
 from lindisc.solvers.problem import Problem, Solution
+from lindisc.solvers.rows import Block
 from lindisc.solvers.scaling import Scaling
+from lindisc.solvers.spectrum import Spectrum
+
+PENALTIES_TRIED = 20
 
 
 def solve_least_squares(problem: Problem, l2: float = 0.0, standardize: bool = True) -> Solution:
     """One against the rest. Of several minimisers, the one of least norm in standard units."""
-    moments = measure_moments(problem.rows, partial(signed_margins, problem.decision))
-    scaling = Scaling.of(moments)
-    gram = moments.scatter * scaling.factor * scaling.factor[:, None] + np.diag(scaling.penalty(l2, standardize))
-    cross = moments.cross * scaling.factor
-    weights = cross @ np.linalg.pinv(gram, 1e-12, hermitian=True)
-    objective = max(float(moments.target_squares.sum() - np.vdot(weights, cross)), 0.0)
-    coefficients = scaling.to_caller(np.column_stack([moments.target_mean, weights]))
-    return Solution(coefficients, "pinv", objective, history=[objective])
+    return solve_equations(NormalEquations.of(problem), l2, standardize)
+
+
+def solve_equations(equations: NormalEquations, l2: float, standardize: bool) -> Solution:
+    ridge = equations.solve(l2, standardize)
+    coefficients = equations.scaling.to_caller(np.column_stack([equations.bias, ridge.weights]))
+    return Solution(coefficients, "pinv", ridge.objective, history=[ridge.objective], notices=ridge.notices)
+
+
+def leave_one_out(
+    problem: Problem, standardize: bool, penalties: Sequence[float] | None = None
+) -> tuple[list[float], list[float]]:
+    """Penalties, by default from the largest down, and the mean squared residual of a sample left out under each.
+
+    A row of weight 3 stands for three samples, of which one is left out. A row of weight 1 or less is left out whole.
+    """
+    equations = NormalEquations.of(problem)
+    spectrum = equations.spectrum if standardize else equations.unscaled_spectrum
+    l2 = np.array(_penalties(spectrum) if penalties is None else penalties)
+    moments, factors = equations.moments, problem.class_factors
+    errors = partial(
+        _left_out_errors,
+        equations.scaling if standardize else equations.scaling.centring(),
+        spectrum,
+        l2,
+        equations.targets,
+        moments.target_mean,
+        moments.total,
+        np.ones(problem.decision.class_count) if factors is None else factors,
+    )
+    return l2.tolist(), (problem.rows.summarise(errors) / moments.total).tolist()
+
+
+def _penalties(spectrum: Spectrum) -> list[float]:
+    """From one that flattens the strongest direction to one that hardly touches the weakest."""
+    squares = spectrum.values**2 if len(spectrum.values) else np.ones(1)
+    highest = min(100 * squares.max(), 1e100)
+    lowest = np.clip(1e-3 * squares.min(), 1e-20 * highest, 1e-5 * highest)
+    return [float(f"{value:.2g}") for value in np.geomspace(highest, lowest, PENALTIES_TRIED)]
+
+
+def _left_out_errors(
+    units: Scaling,
+    spectrum: Spectrum,
+    l2: Floats,
+    targets: Targets,
+    target_mean: Floats,
+    total: float,
+    sample_weight: Floats,
+    block: Block,
+) -> Floats:
+    """For each penalty Σ(r / (1 − h))², where h is the share that a sample has in its own fitted value."""
+    coordinates = spectrum.project(units.standardise(block.x)).T
+    inverse = 1 / (spectrum.values**2 + l2[:, None])
+    squares = np.zeros((len(l2), len(block)))
+    for projected, target in zip(spectrum.targets, (targets(block) - target_mean).T, strict=True):
+        residuals = (inverse * (spectrum.values * projected)) @ coordinates
+        residuals -= target
+        squares += np.square(residuals, out=residuals)
+    leverage = inverse @ np.square(coordinates, out=coordinates)
+    leverage += 1 / total
+    if block.weights is not None:
+        leverage *= np.minimum(block.weights, sample_weight[block.classes])
+    leverage -= 1
+    squares /= np.maximum(np.square(leverage, out=leverage), 1e-32, out=leverage)
+    return block.total(squares.T)

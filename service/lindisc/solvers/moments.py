@@ -92,7 +92,7 @@ def block_moments(block: Block, targets: Targets | None = None, diagonal: bool =
         weights = np.sqrt(weights)
         x *= weights[:, None]
         t *= weights[:, None]
-    sums = weights @ x
+    sums = np.dot(weights, x)
     offset = sums / total
     if diagonal:
         squares = np.einsum("ij,ij->j", x, x)
@@ -103,7 +103,7 @@ def block_moments(block: Block, targets: Targets | None = None, diagonal: bool =
         scatter -= offset[:, None] * sums
     differs = squares != 0
     if not differs.all():
-        differs = x.any(axis=0)
+        differs[~differs] = x[:, ~differs].any(axis=0)
     return Moments(total, origin, offset, scatter, differs, target_mean, t.T @ x, np.einsum("ij,ij->j", t, t))
 
 

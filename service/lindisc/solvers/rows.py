@@ -36,6 +36,15 @@ class Block:
         margins = None if self.margins is None else self.margins[rows]
         return Block(self.x[rows], self.classes[rows], weights, margins, start)
 
+    def total(self, values: Floats) -> Floats:
+        """The sum over the samples of (n, ...) `values`, each with its weight."""
+        total: Floats = (np.ones(len(self)) if self.weights is None else self.weights) @ values
+        return total
+
+    def rooted(self, values: Floats) -> Floats:
+        """(n, k) `values` times the roots of the weights, so that their products carry the weights."""
+        return values if self.weights is None else values * np.sqrt(self.weights)[:, None]
+
     def every(self, step: int) -> "Block":
         """A copy of the samples whose position is a multiple of `step`; it may be empty."""
         return self.take(np.arange(-self.start % step, len(self), step), -(-self.start // step))

@@ -1,0 +1,34 @@
+"""Ho-Kashyap: ‖Ya − b‖² over both a and b > 0."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from lindisc.criteria.base import Criterion, Options
+from lindisc.criteria.fields import MaxIterations, Tolerance
+from lindisc.solvers.ho_kashyap import train_ho_kashyap
+from lindisc.solvers.problem import Problem, Solution
+
+
+class HoKashyapOptions(Options):
+    """Options of the Ho-Kashyap procedure."""
+
+    step: Annotated[float, Field(gt=0, lt=1)] = 0.9
+    """η in b ← b + η·(e + |e|)."""
+    max_iterations: MaxIterations | None = None
+    """The most iterations. By default it suits the table's size."""
+    tolerance: Tolerance = 1e-6
+    """Stop when an iteration lowers the objective by less than this share of it."""
+
+
+class HoKashyap(Criterion[HoKashyapOptions]):
+    name = "ho-kashyap"
+    summary = "Ho-Kashyap: least squares with margins that grow, which tells whether the classes can be separated."
+    options = HoKashyapOptions
+    uses_margins = True
+
+    def fit(self, problem: Problem, options: HoKashyapOptions) -> Solution:
+        return train_ho_kashyap(problem, options.step, options.max_iterations, options.tolerance)
+
+    def copies_held(self, options: HoKashyapOptions) -> float:
+        return 5

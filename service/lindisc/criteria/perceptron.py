@@ -1,0 +1,30 @@
+"""The perceptron criterion: Σ −aᵀy over the misclassified samples."""
+
+from collections.abc import Mapping
+
+from lindisc.criteria.base import Criterion
+from lindisc.criteria.stepping import SteppingOptions
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.online import online_shapes
+from lindisc.solvers.perceptron import train_perceptron, update_perceptron
+from lindisc.solvers.problem import Problem, Solution
+
+
+class PerceptronOptions(SteppingOptions):
+    """Options of the perceptron."""
+
+
+class Perceptron(Criterion[PerceptronOptions]):
+    name = "perceptron"
+    summary = "The perceptron: corrects one misclassified sample at a time, and keeps the best weights seen."
+    options = PerceptronOptions
+
+    def fit(self, problem: Problem, options: PerceptronOptions) -> Solution:
+        return train_perceptron(problem, options.steps(), options.max_iterations, options.shuffle, options.seed)
+
+    def update(self, problem: Problem, options: PerceptronOptions, state: Mapping[str, Floats]) -> Solution:
+        return update_perceptron(problem, options.steps(), options.shuffle, options.seed, state)
+
+    def state_shapes(self, options: PerceptronOptions, width: int, decision: Decision) -> Mapping[str, tuple[int, ...]]:
+        return online_shapes(width, decision)

@@ -1,0 +1,68 @@
+"""Linear discriminant analysis, from the least-squares fit to the classes' indicators.
+
+The total scatter is the within-class scatter plus a term of rank K − 1. So Woodbury's identity turns the
+least-squares weights into Σ⁻¹μ with one K × K eigenproblem, and everything that makes those weights accurate, for
+collinear or wide data too, carries over.
+"""
+
+import numpy as np
+
+from lindisc.errors import Notice
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.normal_equations import NormalEquations
+from lindisc.solvers.problem import Solution
+
+LEAST_WITHIN_SHARE = 1e-9
+"""In no direction is less of the variance than this taken to lie within the classes, so weights stay finite."""
+
+
+def solve_fisher(
+    equations: NormalEquations,
+    decision: Decision,
+    class_totals: Floats,
+    shrinkage: float,
+    standardize: bool,
+    priors: list[float] | None,
+) -> Solution:
+    """Scores are log posterior odds for Gaussians that share (1 − s)·Σ + s·(tr Σ / d)·I."""
+    total, roots = equations.moments.total, np.sqrt(class_totals)[:, None]
+    # Row k is √nₖ·(μₖ − μ) in standard units, so the between-class scatter is betweenᵀ·between.
+    between = _per_class(equations.cross, decision) / roots
+    kept = max(1 - shrinkage, 1e-12)
+    ridge = equations.solve(shrinkage / kept * _mean_within(equations, between, standardize), standardize)
+    fitted = _per_class(ridge.weights, decision) / roots
+
+    shares, axes = np.linalg.eigh(between @ fitted.T)
+    within = np.maximum(1 - shares, LEAST_WITHIN_SHARE)
+    weights = (axes / within) @ (axes.T @ fitted) * (total / kept / roots)
+    chances = class_totals if priors is None else np.array(priors)
+    bias = np.log(chances) - np.log(chances.sum()) - 0.5 * np.einsum("kj,kj->k", weights, between / roots)
+    standard = np.column_stack([bias, weights])
+    if decision.class_count == 2:
+        standard = standard[[decision.positive]] - standard[[1 - decision.positive]]
+
+    ratio = max(float((shares / within).sum() / kept), 0.0)
+    notices = ridge.notices + ((_SINGULAR_NOTICE,) if within.min() <= LEAST_WITHIN_SHARE else ())
+    return Solution(equations.scaling.to_caller(standard), "lda", ratio, history=[ratio], notices=notices)
+
+
+def _per_class(signed: Floats, decision: Decision) -> Floats:
+    """From what is linear in the centred targets ±1 to the same for each class's indicator."""
+    return signed / 2 if decision.class_count > 2 else decision.signs(np.arange(2)) * signed / 2
+
+
+def _mean_within(equations: NormalEquations, between: Floats, standardize: bool) -> float:
+    """The mean diagonal of the within-class scatter, over the features that vary."""
+    varies = equations.scaling.varies
+    within = np.maximum(equations.moments.total - (between**2).sum(axis=0), 0)
+    if not standardize:
+        within *= equations.scaling.scale**2
+    return float(within[varies].mean()) if varies.any() else 0.0
+
+
+_SINGULAR_NOTICE = Notice(
+    "singular_covariance",
+    "In some direction the classes differ but do not vary, so the probabilities are 0 and 1 and should not be "
+    "trusted. Set shrinkage or tune, or look for a feature that gives the label away.",
+)

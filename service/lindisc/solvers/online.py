@@ -1,0 +1,109 @@
+"""The running state of a single-sample rule, LMS or the perceptron, which an update takes up where it stopped."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lindisc.errors import InvalidInput
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.iteration import Steps
+from lindisc.solvers.problem import Budget, Problem
+from lindisc.solvers.rows import Block
+from lindisc.solvers.scaling import Scaling
+from lindisc.solvers.shuffle import Deck, InOrder, visiting
+
+
+def online_shapes(width: int, decision: Decision) -> dict[str, tuple[int, ...]]:
+    m = decision.discriminants
+    return {
+        "mean": (width,),
+        "factor": (width,),
+        "bias": (m,),
+        "weights": (m, width),
+        "average": (m, 1 + width),
+        "counts": (m,),
+        "sizes": (2,),
+        "total": (1,),
+    }
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Weights are in the units where steps act: (x − mean)·factor."""
+
+    state: dict[str, Floats]
+    steps: Steps
+    decision: Decision
+    perceptron: bool
+    l2: float = 0.0
+
+    @staticmethod
+    def starting(problem: Problem, steps: Steps, units: Scaling) -> dict[str, Floats]:
+        a = units.to_standard(steps.start(problem))
+        return {
+            "mean": units.mean,
+            "factor": units.factor,
+            "bias": a[:, 0].copy(),
+            "weights": a[:, 1:].copy(),
+            "average": a,
+            "counts": np.zeros(len(a)),
+            "sizes": np.zeros(2),
+            "total": np.array([problem.class_totals.sum()]),
+        }
+
+    @staticmethod
+    def resuming(problem: Problem, parent: Mapping[str, Floats]) -> dict[str, Floats]:
+        if any((parent[name] < 0).any() for name in ("factor", "counts", "sizes", "total")):
+            raise InvalidInput("invalid_state", "The model's stored counts are negative. Train it anew.")
+        state = {name: np.array(array, dtype=np.float64, order="C") for name, array in parent.items()}
+        state["total"] += problem.class_totals.sum()
+        return state
+
+    @property
+    def units(self) -> Scaling:
+        varies = self.state["factor"] != 0
+        return Scaling(self.state["mean"], 1 / np.where(varies, self.state["factor"], 1), varies)
+
+    @property
+    def current(self) -> Floats:
+        return np.column_stack([self.state["bias"], self.state["weights"]])
+
+    @property
+    def estimate(self) -> Floats:
+        """The automatic schedule answers with a running average, which is far less noisy than the last iterate."""
+        return self.state["average"].copy() if self.steps.schedule == "automatic" else self.current
+
+    def make_pass(self, budget: Budget, samples: Deck | InOrder, step: float) -> None:
+        """One pass, or as much of it as the time limit allows."""
+        from lindisc.solvers.online_kernel import present
+
+        state, decision, schedule = self.state, self.decision, self.steps.schedule
+        own_classes = np.array([decision.positive]) if decision.class_count == 2 else np.arange(decision.class_count)
+        arrays = [state[name] for name in ("bias", "weights", "average", "counts", "sizes")]
+        rule = (self.perceptron, schedule == "automatic", schedule == "inverse", step, self.l2 / state["total"][0])
+        for cards, order in samples.one_pass():
+            # Numba would compile a second copy for writable arrays.
+            cards = cards.view()
+            cards.flags.writeable = False
+            present(cards, order, state["mean"], state["factor"], own_classes, *arrays, *rule)
+            if budget.expired:
+                break
+
+    def update(self, problem: Problem, shuffle: bool, seed: int, step: float) -> None:
+        """One whole pass whatever the time limit, since the caller will be told that every sample was learnt."""
+        with visiting(problem.rows, shuffle, seed, problem.budget) as samples:
+            self.make_pass(Budget(), samples, step)
+
+    def safe_step(self, problem: Problem) -> float:
+        """The constant step at which no sample overshoots."""
+        longest = problem.rows.summarise(partial(_longest, self.units), max)
+        return 1 / (longest + self.l2 * max(1.0, longest) / float(self.state["total"][0]))
+
+
+def _longest(units: Scaling, block: Block) -> float:
+    z = units.standardise(block.x)
+    lengths = 1 + np.einsum("ij,ij->i", z, z)
+    return float((lengths if block.weights is None else lengths * block.weights).max())
