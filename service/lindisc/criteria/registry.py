@@ -5,14 +5,18 @@ from typing import Any
 from lindisc.criteria.base import Criterion
 from lindisc.criteria.fisher import Fisher
 from lindisc.criteria.ho_kashyap import HoKashyap
+from lindisc.criteria.logistic import Logistic
+from lindisc.criteria.min_misclassification import MinMisclassification
 from lindisc.criteria.mse import Mse
 from lindisc.criteria.perceptron import Perceptron
 
 _ALL: list[Criterion[Any]] = [
     Mse(),
+    MinMisclassification(),
     Fisher(),
     Perceptron(),
     HoKashyap(),
+    Logistic(),
 ]
 
 CRITERIA = {criterion.name: criterion for criterion in _ALL}

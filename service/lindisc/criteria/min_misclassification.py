@@ -1,0 +1,84 @@
+"""Minimum misclassification: ‖(Ya − b) − |Ya − b|‖², to which only the inequalities that fail contribute."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from lindisc.criteria.base import Criterion, Curve, Folds, Options
+from lindisc.criteria.convex import tune_l2
+from lindisc.criteria.fields import L2, MaxIterations, Tolerance, refuse_tuned_value
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.convex.fit import Settings, fit_convex
+from lindisc.solvers.convex.losses import SquaredHinge
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.problem import Problem, Solution
+from lindisc.solvers.rows import Block
+
+_MAX_ITERATIONS = {"newton": 1000, "cg": 10_000, "qp": 200}
+_TOLERANCE = {"newton": 1e-8, "cg": 1e-12, "qp": 1e-12}
+
+
+class MinMisclassificationOptions(Options):
+    """Options of minimum misclassification."""
+
+    solver: Literal["newton", "cg", "qp"] = "newton"
+    """`newton` is the quickest. `cg` is conjugate gradient. `qp` is an interior-point method that holds all rows."""
+    l2: L2 = 0.0
+    """l2·‖w‖² is added to the objective. The bias is never penalised."""
+    tune: bool = False
+    """Choose `l2` by the criterion's value on held-out folds."""
+    max_iterations: MaxIterations | None = None
+    """The most steps for each discriminant. By default 1,000 for `newton`, 10,000 for `cg` and 200 for `qp`."""
+    tolerance: Tolerance | None = None
+    """Stop when the objective is within this share of its minimum. By default 1e-8 for `newton`, else 1e-12."""
+
+    def check(self) -> None:
+        super().check()
+        refuse_tuned_value("l2", self.tune, self.l2 != 0)
+
+
+class MinMisclassification(Criterion[MinMisclassificationOptions]):
+    name = "min-misclassification"
+    summary = "Minimum misclassification: least squares on only those inequalities of Ya ≥ b that fail."
+    options = MinMisclassificationOptions
+    uses_margins = True
+
+    def fit(self, problem: Problem, options: MinMisclassificationOptions) -> Solution:
+        settings, losses = _settings(options), _losses(problem.decision)
+        if options.solver == "qp":
+            from lindisc.solvers.convex.qp import fit_qp
+
+            solution = fit_qp(problem, losses, options.l2, settings)
+        else:
+            solution = fit_convex(problem, losses, options.l2, settings)
+        return replace(solution, resolved={"max_iterations": settings.max_iterations, "tolerance": settings.tolerance})
+
+    def copies_held(self, options: MinMisclassificationOptions) -> float:
+        return 20 if options.solver == "qp" else 0
+
+    def tune(self, problem: Problem, options: MinMisclassificationOptions, folds: Folds) -> Curve:
+        settings = _settings(options)
+        if options.solver == "qp":
+            # An interior-point method has no warm start, and with a penalty all solvers have one minimiser.
+            settings = _settings(MinMisclassificationOptions(standardize=options.standardize))
+        return tune_l2(problem, folds, _losses(problem.decision), settings, _held_out_loss, "squared shortfall")
+
+
+def _settings(options: MinMisclassificationOptions) -> Settings:
+    solver = options.solver
+    tolerance = _TOLERANCE[solver] if options.tolerance is None else options.tolerance
+    return Settings(solver, options.standardize, options.max_iterations or _MAX_ITERATIONS[solver], tolerance)
+
+
+def _losses(decision: Decision) -> list[SquaredHinge]:
+    return [
+        SquaredHinge(own) for own in ([decision.positive] if decision.class_count == 2 else range(decision.class_count))
+    ]
+
+
+def _held_out_loss(scores: Floats, block: Block, decision: Decision) -> Floats:
+    margins = 1.0 if block.margins is None else block.margins[:, None]
+    shortfall = np.maximum(margins - scores * decision.signs(block.classes), 0)
+    losses: Floats = 4 * np.einsum("nk,nk->n", shortfall, shortfall)
+    return losses

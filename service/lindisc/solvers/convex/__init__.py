@@ -1,0 +1,1 @@
+"""Newton, conjugate-gradient and QP solvers for convex losses of linear scores."""

@@ -1,0 +1,68 @@
+"""Which way to go, given the gradient and a Hessian that may have been measured some steps ago."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.convex.curvature import Inverse
+
+
+class QuasiNewton:
+    """Newton's direction. While the Hessian ages, L-BFGS corrects it from the steps taken since."""
+
+    takes_unit_steps = True
+
+    def __init__(self) -> None:
+        self._pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=30)
+        self._last: tuple[Floats, Floats] | None = None
+
+    def choose(self, a: Floats, gradient: Floats, inverse: Inverse) -> tuple[Floats, float]:
+        """A direction, and an estimate of how far the objective is above its minimum."""
+        if self._last is not None:
+            step, change = a - self._last[0], gradient - self._last[1]
+            if (bend := float(np.vdot(step, change))) > 0:
+                self._pairs.append((step, change, bend))
+        self._last = a, gradient
+        direction, shares = -gradient, []
+        for step, change, bend in reversed(self._pairs):
+            shares.append(np.vdot(step, direction) / bend)
+            direction -= shares[-1] * change
+        direction = inverse.times(direction)
+        for (step, change, bend), share in zip(self._pairs, reversed(shares), strict=True):
+            direction += (share - np.vdot(change, direction) / bend) * step
+        return direction, -float(np.vdot(gradient, direction)) / 2
+
+    @staticmethod
+    def wants_hessian(age: int, cost: float, rate: float, remaining: float) -> bool:
+        """Whether a Hessian that costs `cost` passes saves more, if the gap shrinks by `rate` a step at present."""
+        steps_left = math.log(remaining) / math.log(rate) if 0 < rate < 1 else math.inf if rate else 0
+        return cost <= 1 or (age >= cost / 2 and steps_left > cost + 2)
+
+
+class ConjugateGradient:
+    """Polak and Ribière's directions, preconditioned by the Hessian at the last restart."""
+
+    takes_unit_steps = False
+
+    def __init__(self) -> None:
+        self._last: tuple[Floats, Floats, float] | None = None
+
+    def choose(self, a: Floats, gradient: Floats, inverse: Inverse) -> tuple[Floats, float]:
+        downhill = -inverse.times(gradient)
+        direction, norm = downhill, -float(np.vdot(gradient, downhill))
+        if self._last is not None:
+            last_direction, last_gradient, last_norm = self._last
+            conjugate = downhill + max((norm + np.vdot(last_gradient, downhill)) / last_norm, 0) * last_direction
+            if np.vdot(conjugate, gradient) < 0:
+                direction = conjugate
+        self._last = direction, gradient, norm
+        return direction, norm / 2
+
+    @staticmethod
+    def wants_hessian(age: int, cost: float, rate: float, remaining: float) -> bool:
+        return age >= max(5, cost) and rate > 0.01
+
+
+Directions = type[QuasiNewton] | type[ConjugateGradient]

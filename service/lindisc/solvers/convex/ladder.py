@@ -1,0 +1,98 @@
+"""Reaching a small penalty, or none, down a ladder of larger ones.
+
+Near separation, Newton's method from a cold start takes many short steps. From the solution for ten times the
+penalty it takes a few long ones. On separable rows the ladder leads to the widest margin, so that the answer does
+not depend on the way there.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.convex.descent import Descent, Finish
+from lindisc.solvers.convex.passes import Search
+from lindisc.solvers.problem import StopReason
+
+_ROUGH = 1e-2
+_NEGLIGIBLE = 0.02
+"""A rung whose penalty is this share of the objective is the last one needed."""
+_LOWEST_RUNG = 40
+NEARLY_WIDEST = 0.99
+_SURE_LOG_ODDS = 4.6
+"""A probability of 0.99."""
+
+
+@dataclass
+class Outcome:
+    a: Floats
+    objective: float
+    stop_reason: StopReason
+    separated: bool
+    singular: bool = False
+    history: list[float] = field(default_factory=list)
+
+
+class Ladder:
+    """One discriminant's place: rung k is a penalty of total weight × 10⁻ᵏ in standard units."""
+
+    def __init__(self) -> None:
+        self.rung = 2
+        self.left = False
+        self.outcome: Outcome | None = None
+
+    def warm_up(self, descent: Descent, penalty: Floats, total: float) -> Search[None]:
+        """On a sample, as far as its own noise makes worthwhile."""
+        yield from descent.begin()
+        yield from self._descend(descent, penalty, total, lowest=round(np.log10(descent.count)) + 1)
+        if self.left:
+            yield from descent.minimise(penalty, 0.1 * descent.a.size / descent.count, "rough")
+
+    def solve(self, descent: Descent, penalty: Floats, total: float, tolerance: float, finish: Finish) -> Search[None]:
+        yield from descent.begin()
+        yield from self._descend(descent, penalty, total, _LOWEST_RUNG)
+        reason = yield from descent.minimise(penalty, tolerance, finish)
+        if reason == "separated":
+            outcome = yield from self._widen(descent, total, tolerance, finish)
+        else:
+            outcome = Outcome(descent.a, descent.objective(penalty), reason, descent.separated, descent.singular)
+        steps = zip(descent.losses, descent.points_cost, strict=True)
+        outcome.history = [*[loss + float(squares @ penalty) for loss, squares in steps][:-1], outcome.objective]
+        self.outcome = outcome
+
+    def _ridge(self, descent: Descent, total: float) -> Floats:
+        return total * 10.0**-self.rung * descent.method.variance
+
+    def _descend(self, descent: Descent, penalty: Floats, total: float, lowest: int) -> Search[None]:
+        while not self.left:
+            ridge = np.maximum(self._ridge(descent, total), penalty)
+            if (ridge <= 10 * penalty).all():
+                self.left = True
+                return
+            reason = yield from descent.minimise(ridge, _ROUGH, "rough")
+            if _interrupted(reason) or self.rung >= lowest or (descent.separated and not penalty.any()):
+                return
+            self.left = descent.objective(penalty) >= (1 - _NEGLIGIBLE) * descent.objective(ridge)
+            self.rung += not self.left
+
+    def _widen(self, descent: Descent, total: float, tolerance: float, finish: Finish) -> Search[Outcome]:
+        """The solution on the first rung where every margin is nearly reached."""
+        goal = NEARLY_WIDEST if descent.loss.reaches_zero else _SURE_LOG_ODDS
+        a, sums = descent.a, descent.sums
+        while self.rung <= _LOWEST_RUNG:
+            ridge = self._ridge(descent, total)
+            reason = yield from descent.minimise(ridge, _ROUGH / 10, "rough")
+            if descent.sums.least_margin > 0.9 * goal:
+                reason = yield from descent.minimise(ridge, tolerance, finish)
+            if descent.sums.least_margin > min(sums.least_margin, goal):
+                a, sums = descent.a, descent.sums
+            if _interrupted(reason) or descent.sums.least_margin > goal:
+                break
+            self.rung += 1
+        if descent.loss.reaches_zero:
+            return Outcome(a / sums.least_margin, 0.0, "separated", True)
+        return Outcome(a, sums.value, "separated", True)
+
+
+def _interrupted(reason: StopReason) -> bool:
+    return reason in ("max_iterations", "time_limit")

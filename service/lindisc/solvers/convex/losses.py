@@ -1,0 +1,172 @@
+"""Convex losses and their derivatives in the scores, which are (outputs, n) throughout."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.rows import Block
+
+Line = Callable[[float], tuple[float, float]]
+"""A block's first and second derivative at a step along a direction."""
+
+
+class Terms(NamedTuple):
+    """Of one block, with the sample weights applied."""
+
+    value: float
+    slopes: Floats
+    least_margin: float
+    """Above 0 if every sample is on its own side."""
+    bends: Callable[[], Floats]
+    """Second derivatives, worked out only if they are wanted."""
+    probabilities: Floats | None = None
+    """For a loss that couples its outputs: the derivative in two different scores is −weight·pₖ·pₗ."""
+
+
+class Loss(Protocol):
+    reaches_zero: ClassVar[bool]
+    """Whether it is exactly 0 from a margin of 1 on. If not, it is smooth."""
+
+    @property
+    def outputs(self) -> int: ...
+
+    def terms(self, scores: Floats, block: Block) -> Terms: ...
+
+    def line(self, scores: Floats, change: Floats, block: Block) -> Line: ...
+
+
+@dataclass(frozen=True)
+class OneSided:
+    """A loss of the class `own` against the rest."""
+
+    own: int
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    def signs(self, block: Block) -> Floats:
+        signs: Floats = (block.classes == self.own).astype(np.float64)
+        signs *= 2
+        signs -= 1
+        return signs
+
+
+class SquaredHinge(OneSided):
+    """((aᵀy − b) − |aᵀy − b|)², which is 4·max(b − aᵀy, 0)²."""
+
+    reaches_zero: ClassVar[bool] = True
+
+    def terms(self, scores: Floats, block: Block) -> Terms:
+        signs = self.signs(block)
+        reached = scores[0] * signs
+        least = (reached if block.margins is None else reached / block.margins).min()
+        shortfall = _shortfall(reached, block)
+        np.maximum(shortfall, 0, out=shortfall)
+        weighted = _weighted(shortfall, block)
+        signs *= -8
+        signs *= weighted
+        return Terms(4 * weighted.dot(shortfall), signs[None], least, lambda: _weighted(8.0 * (shortfall > 0), block))
+
+    def line(self, scores: Floats, change: Floats, block: Block) -> Line:
+        signs = self.signs(block)
+        shortfall, gain = _shortfall(scores[0] * signs, block), change[0] * signs
+        weighted_gain = _weighted(gain, block)
+
+        def at(step: float) -> tuple[float, float]:
+            left = shortfall - step * gain
+            active = weighted_gain * (left > 0)
+            return -8 * active.dot(left), 8 * active.dot(gain)
+
+        return at
+
+
+class LogLoss(OneSided):
+    """log(1 + exp(−aᵀy))."""
+
+    reaches_zero: ClassVar[bool] = False
+
+    def terms(self, scores: Floats, block: Block) -> Terms:
+        signs = self.signs(block)
+        margins = scores[0] * signs
+        wrong, odds = _chance_of_error(margins)
+        value = _weighted(np.log1p(odds) - np.minimum(margins, 0), block).sum()
+        signs *= _weighted(wrong, block)
+        return Terms(value, -signs[None], margins.min(), lambda: _weighted(odds / (1 + odds) ** 2, block))
+
+    def line(self, scores: Floats, change: Floats, block: Block) -> Line:
+        signs = self.signs(block)
+        margins, gain = scores[0] * signs, change[0] * signs
+        weighted_gain = _weighted(gain, block)
+
+        def at(step: float) -> tuple[float, float]:
+            wrong, _ = _chance_of_error(margins + step * gain)
+            pull = weighted_gain * wrong
+            return -pull.sum(), (pull * gain).dot(1 - wrong)
+
+        return at
+
+
+@dataclass(frozen=True)
+class Softmax:
+    """−log p(own class), with a score for each class."""
+
+    outputs: int
+    reaches_zero: ClassVar[bool] = False
+
+    def terms(self, scores: Floats, block: Block) -> Terms:
+        own = block.classes, np.arange(len(block))
+        gaps = scores - scores[own]
+        gaps[own] = -np.inf
+        rival = gaps.max(axis=0)
+        top = np.maximum(rival, 0)
+        gaps -= top
+        p = _exp(gaps)
+        p[own] = 0
+        # The rivals' share is summed by itself: 1 − p would lose its digits where p is near 1.
+        rivals, own_odds = p.sum(axis=0), _exp(-top)
+        value = _weighted(np.log1p(rivals + (own_odds - 1)) + top, block).sum()
+        total = rivals + own_odds
+        p /= total
+        slopes = p.copy()
+        p[own], slopes[own] = own_odds / total, -rivals / total
+        return Terms(value, _weighted(slopes, block), -rival.max(), lambda: _weighted(p * (1 - p), block), p)
+
+    def line(self, scores: Floats, change: Floats, block: Block) -> Line:
+        change = change - change[block.classes, np.arange(len(block))]
+
+        def at(step: float) -> tuple[float, float]:
+            gaps = scores + step * change
+            gaps -= gaps.max(axis=0)
+            odds = _exp(gaps)
+            total = odds.sum(axis=0)
+            odds *= change
+            mean = odds.sum(axis=0) / total
+            variance = np.einsum("kn,kn->n", odds, change) / total - mean * mean
+            return _weighted(mean, block).sum(), _weighted(variance, block).sum()
+
+        return at
+
+
+def _weighted(values: Floats, block: Block) -> Floats:
+    return values if block.weights is None else values * block.weights
+
+
+def _shortfall(reached: Floats, block: Block) -> Floats:
+    return (1.0 if block.margins is None else block.margins) - reached
+
+
+def _exp(exponents: Floats) -> Floats:
+    """In place. The floor keeps subnormal numbers, which are very slow, out of later products."""
+    np.maximum(exponents, -200, out=exponents)
+    np.exp(exponents, out=exponents)
+    return exponents
+
+
+def _chance_of_error(margins: Floats) -> tuple[Floats, Floats]:
+    """1 / (1 + exp(margin)), and the odds of the less likely class."""
+    odds = _exp(-np.abs(margins))
+    return np.maximum(odds, margins < 0) / (1 + odds), odds
