@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "?", "null", "nan"})
 """In any letter case."""
@@ -21,7 +22,7 @@ def parse_number(text: str) -> float | None:
 def cell_text(value: object) -> str | None:
     """A cell as the name of a level, or None if it is missing. 1.0 is "1", and True is "true"."""
     if isinstance(value, str):
-        text = value.strip()
+        text = unicodedata.normalize("NFC", value.strip())
         return None if text.lower() in MISSING_WORDS else text
     if value is None or value != value:
         return None

@@ -1,0 +1,106 @@
+"""Reads CSV and its relatives."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from lindisc.errors import InvalidInput
+from lindisc.tables.files.dialect import find_decimal, find_separator, head_rows
+from lindisc.tables.files.kinds import MISSING, NUMBER, kind_of
+from lindisc.tables.files.layout import HEAD_ROWS, Layout, Row, find_layout
+from lindisc.tables.files.lines import Lines, read_lines, wrong_encoding
+from lindisc.tables.files.options import Reading, ReadLimits, ReadOptions
+from lindisc.tables.files.source import BadRow, Block, Source, Task, block_bytes, block_rows, check_width
+from lindisc.tables.files.splitting import Splitter
+
+_EXCEL_HINT = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*(?:\r\n?|\n)', re.ASCII)
+_SAMPLE_CELLS = 2000
+
+
+def open_delimited(path: Path, options: ReadOptions, limits: ReadLimits, known_columns: Sequence[str]) -> Source:
+    longest = 2 * block_bytes(limits)
+    skip = options.skip_rows or 0
+    text, whole = _head(path, skip, longest)
+    if 10 * text.count("\0") > len(text):
+        raise wrong_encoding(options.encoding or "UTF-8")
+    separator = options.separator
+    if hint := _EXCEL_HINT.match(text):
+        text, skip, separator = text[hint.end() :], skip + 1, separator or hint[1]
+    separator = separator or find_separator(text)
+    if not separator.isascii():
+        raise InvalidInput("invalid_option", "The separator must be an ASCII character.")
+    head = head_rows(text, separator, skip + 1)
+    if not whole and len(head) < HEAD_ROWS and len(head) > 2:
+        head.pop()  # It may be cut short inside a quoted cell.
+    check_width(max((len(row.cells) for row in head), default=0) - 1, limits)
+    layout = find_layout(head, options, known_columns)
+    width = len(layout.names)
+    splitter = Splitter(separator, width, width - (width > 1 and _ends_in_separator(layout)))
+    sample = layout.body[: max(2, _SAMPLE_CELLS // width)]
+    row_bytes = sum(len(row.cells) + sum(map(len, row.cells)) for row in sample) // len(sample)
+    size = min(block_bytes(limits), max(1 << 16, block_rows(width, limits) * row_bytes))
+    runs = partial(read_lines, path, size, longest, separator, layout.body[0].line - 1)
+    decimal = options.decimal or find_decimal(_with_marks(splitter, sample, runs()), separator)
+    fractions, integers = _number_columns(sample, width, decimal)
+
+    def tasks(as_text: frozenset[int]) -> Iterator[Task]:
+        chosen = replace(
+            splitter,
+            decimal=decimal,
+            fractions=[index for index in fractions if index not in as_text],
+            integers=[index for index in integers if index not in as_text],
+        )
+        return (partial(chosen.split, lines) for lines in runs())
+
+    reading = Reading("csv", None, separator, decimal, None, layout.header, layout.skip_rows)
+    return Source(layout.names, tasks, reading, layout.notices)
+
+
+def _head(path: Path, skip: int, longest: int) -> tuple[str, bool]:
+    """The first lines, and whether they are the whole file."""
+    head, lines = b"", 0
+    for run in read_lines(path, 1 << 15, longest, skip=skip):
+        head, lines = head + run.data, lines + run.ends
+        if (
+            (lines >= HEAD_ROWS and len(head) >= 1 << 14)
+            or (lines >= 8 and len(head) >= 1 << 18)
+            or len(head) > longest
+        ):
+            if head.strip(b"\r\n\t ,;") or len(head) > longest:
+                return head.decode(), False
+    return head.decode(), True
+
+
+def _ends_in_separator(layout: Layout) -> bool:
+    last = len(layout.names) - 1
+    return not layout.names[last].strip() and not any("".join(row.cells[last:]).strip() for row in layout.body)
+
+
+def _with_marks(splitter: Splitter, sample: Sequence[Row], runs: Iterator[Lines]) -> Iterator[Block]:
+    """As text, the rows whose numbers could show the decimal mark. Bad rows are left for the reading proper."""
+    with suppress(BadRow):
+        yield splitter.from_rows(sample)
+        telling = re.compile(rb'"[ +-]*[0-9.]*,[0-9]' if splitter.separator == "," else rb"[.,][0-9]")
+        skipped: list[Lines] = []
+        for lines in runs:
+            if (b'"' in lines.data or splitter.separator != ",") and telling.search(lines.data):
+                yield from map(splitter.split, chain(skipped, [lines]))
+                skipped = []
+            elif not skipped and b"." in lines.data:
+                # Between commas, points matter only if a decimal comma turns up too.
+                skipped = [lines]
+
+
+def _number_columns(sample: Sequence[Row], width: int, decimal: str) -> tuple[list[int], list[int]]:
+    """The columns that begin with nothing but numbers: those that show a decimal mark, and the rest."""
+    fractions, integers = [], []
+    columns = zip(*([*row.cells, *[""] * (width - len(row.cells))][:width] for row in sample), strict=True)
+    for index, cells in enumerate(columns):
+        if all(kind_of(cell, decimal) in (MISSING, NUMBER) for cell in set(cells)):
+            has_fraction = any(cell.partition(decimal)[2].strip("0 ") for cell in cells)
+            (fractions if has_fraction else integers).append(index)
+    return fractions, integers

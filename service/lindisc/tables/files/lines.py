@@ -1,0 +1,105 @@
+"""Cuts a UTF-8 file into runs of whole rows."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lindisc.errors import InvalidInput, TooLarge
+
+_LINE_END = re.compile(rb"\r\n?|\n")
+
+
+class Lines(NamedTuple):
+    data: bytes
+    first: int
+    """The number of its first line, from 1."""
+    ends: int
+    """How many line ends it holds."""
+
+
+def read_lines(path: Path, size: int, longest: int, separator: str | None = None, skip: int = 0) -> Iterator[Lines]:
+    """Runs of about `size` bytes from line `skip` + 1 on. Given a separator, it never cuts inside a quoted cell."""
+    with path.open("rb") as file:
+        position = len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0
+        line, wanted, end = 1, size, path.stat().st_size
+        while position < end:
+            file.seek(position)
+            skipping = line <= skip
+            data = file.read(min(wanted, 1 << 16) if skipping and wanted == size else wanted)
+            # Finishing the line here saves a copy when the run is cut.
+            at_end = position + len(data) >= end
+            cut = len(data) if at_end else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+            quote_is_open = False
+            if skipping:
+                for _, line_end in zip(range(skip - line + 1), _LINE_END.finditer(data, 0, cut), strict=False):
+                    last = line_end.end()
+                    if _ == skip - line:
+                        cut = last
+            elif separator and cut and b'"' in data:
+                cut = _outside_quotes(data, cut, separator)
+                quote_is_open = not cut
+            if not cut:
+                if quote_is_open and (at_end or wanted >= longest):
+                    message = (
+                        f"A quote in the row on line {line:,} is never closed. Inside quotes, write a quote twice."
+                    )
+                    raise InvalidInput("malformed_row", message)
+                if wanted >= longest:
+                    raise TooLarge("row_too_long", f"Line {line:,} is longer than {longest:,} bytes.")
+                wanted = min(4 * wanted, longest)
+                continue
+            data = data[:cut]
+            ends = _count_line_ends(data)
+            if not skipping:
+                _check_utf8(data, line)
+                yield Lines(data, line, ends)
+            position, line, wanted = position + cut, line + ends, size
+
+
+def _count_line_ends(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + lone_returns(data)
+
+
+def lone_returns(data: bytes) -> int:
+    """How many lines end in a carriage return alone."""
+    if b"\r" not in data:
+        return 0
+    codes = np.frombuffer(data, np.uint8)
+    following = codes.take(np.flatnonzero(codes == ord("\r")) + 1, mode="clip")
+    return int(np.count_nonzero(following != ord("\n")))
+
+
+def _outside_quotes(data: bytes, cut: int, separator: str) -> int:
+    """The end of the last whole row at or before `cut`."""
+    codes = np.frombuffer(data, np.uint8, cut)
+    quotes, ends = np.flatnonzero(codes == ord('"')), np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
+    if len(quotes) % 2 == 0 and not (np.searchsorted(quotes, ends) % 2).any():
+        return cut
+    # A quote opens a cell only at its start, and one that spans lines must close at its end.
+    stop = re.escape(separator) + r"\r\n"
+    cell = rf'[ ]*+"(?:[^"]++|"")*+"[ ]*?(?![^{stop}])|[ ]*+"(?:[^"\r\n]++|"")*+"[^{stop}]*+|(?![ ]*+")[^{stop}]*+'
+    if separator == " ":
+        cell = cell.replace("[ ]*+", "")
+    rows = re.compile(rf"(?:(?>{cell})(?:{re.escape(separator)}(?>{cell}))*+(?:\r\n?|\n|\Z))*+".encode())
+    match = rows.match(data, 0, cut)
+    return match.end() if match else 0
+
+
+def _check_utf8(data: bytes, first_line: int) -> None:
+    try:
+        if not data.isascii():
+            data.decode()
+    except UnicodeDecodeError as error:
+        raise wrong_encoding("UTF-8", f" (line {first_line + _count_line_ends(data[: error.start]):,})") from None
+
+
+def wrong_encoding(encoding: str, where: str = "") -> InvalidInput:
+    return InvalidInput(
+        "wrong_encoding",
+        f"The file is not {encoding} text{where}. If it is text, name its `encoding`, such as cp1252 or utf-16. "
+        "The other formats are Parquet, Arrow and xlsx.",
+    )

@@ -1,0 +1,77 @@
+"""Reads Parquet files a batch at a time."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lindisc.errors import InvalidInput
+from lindisc.tables.files.chunks import family
+from lindisc.tables.files.options import ReadLimits
+from lindisc.tables.files.source import Source, block_bytes, block_rows, check_memory, check_size, check_width
+from lindisc.tables.files.typed import reading, typed_source
+
+_PAGE_BYTES = 3 << 20
+"""What a column holds while it is read: writers aim at a megabyte each for a page and for the dictionary."""
+
+_SMALL_DICTIONARY = 4 << 20
+SMALLER_GROUPS = "Write the file with smaller row groups."
+
+
+def open_parquet_upload(path: Path, limits: ReadLimits) -> Source:
+    with reading("The Parquet file"):
+        metadata = pq.read_metadata(path)
+        schema = schema_of(metadata)
+        check_width(len(schema), limits)
+        check_size(sum(group.total_byte_size for group in row_groups(metadata)), limits)
+        # Repeated values take next to no room in the file.
+        bits = sum(kind.bit_width for kind in schema.types if pa.types.is_primitive(kind) and kind != pa.null())
+        check_size(metadata.num_rows * max(bits // 8, 1), limits)
+        return typed_source("parquet", schema, partial(parquet_batches, path, metadata, schema, limits), limits)
+
+
+def schema_of(metadata: pq.FileMetaData) -> pa.Schema:
+    schema = metadata.schema.to_arrow_schema()
+    if len(set(schema.names)) < len(schema):
+        raise InvalidInput("duplicate_columns", "Two columns of the Parquet file have the same name. Rename one.")
+    return schema
+
+
+def row_groups(metadata: pq.FileMetaData) -> list[pq.RowGroupMetaData]:
+    return [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+
+
+def parquet_batches(
+    path: Path, metadata: pq.FileMetaData, schema: pa.Schema, limits: ReadLimits
+) -> Iterator[pa.RecordBatch]:
+    """Columns come in the order of `schema`. Those that cannot be features are not read."""
+    families = dict(zip(schema.names, map(family, schema.types), strict=True))
+    wanted = [name for name, kind in families.items() if kind != "unsupported"]
+    rows, coded = block_rows(len(schema), limits), set()
+    for group in row_groups(metadata):
+        if "text" not in families.values() and 4 * group.total_byte_size <= limits.memory:
+            continue
+        chunks = [group.column(index) for index in range(group.num_columns)]
+        held = sum(min(chunk.total_uncompressed_size, _PAGE_BYTES) for chunk in chunks)
+        check_memory(2 * held, limits, "A row group of this file", SMALLER_GROUPS)
+        if group.total_byte_size > 0:
+            rows = min(rows, max(1, 4 * block_bytes(limits) * group.num_rows // group.total_byte_size))
+        # Read as a dictionary, a repeated string is measured before it is spelt out in every row.
+        coded |= {
+            chunk.path_in_schema
+            for chunk in chunks
+            if families.get(chunk.path_in_schema) == "text"
+            and chunk.has_dictionary_page
+            and chunk.total_compressed_size < _SMALL_DICTIONARY
+        }
+    buffer = min(1 << 20, max(1 << 12, limits.memory // (16 * max(len(wanted), 1))))
+    with pq.ParquetFile(path, metadata=metadata, read_dictionary=coded, pre_buffer=False, buffer_size=buffer) as file:
+        as_stored = wanted == metadata.schema.to_arrow_schema().names
+        for batch in file.iter_batches(rows, columns=None if as_stored else wanted):
+            if not as_stored:
+                unread = pa.repeat(False, batch.num_rows)
+                arrays = [unread if kind == "unsupported" else batch.column(name) for name, kind in families.items()]
+                batch = pa.RecordBatch.from_arrays(arrays, schema.names)
+            yield batch
