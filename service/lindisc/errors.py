@@ -69,6 +69,10 @@ class StorageFull(LindiscError):
     """The disk has no room."""
 
 
+class Crashed(LindiscError):
+    """A fault of ours. Its message is a stack trace for the log, and is never shown."""
+
+
 def invalid_at(pointer: str, code: str, message: str) -> InvalidInput:
     """An error about one place in the request."""
     return InvalidInput(code, message, [Fault(message, pointer=pointer)])

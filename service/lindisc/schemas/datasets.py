@@ -1,0 +1,122 @@
+"""A stored table, as it is shown."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from lindisc.schemas.common import Caution, Reply
+from lindisc.schemas.names import ColumnName, Name
+
+
+class FileParameters(BaseModel, use_attribute_docstrings=True, extra="forbid"):
+    """Query parameters that settle what a file leaves ambiguous."""
+
+    separator: Annotated[str, Field(min_length=1, max_length=10)] | None = None
+    """The character between cells."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    header: bool | None = None
+    """Whether the first row holds the names of the columns."""
+    skip_rows: Annotated[int, Field(ge=0, le=100_000)] | None = None
+    """The lines above the table."""
+    encoding: Annotated[str, Field(min_length=1, max_length=40)] | None = None
+    """The text encoding, if it is not UTF-8."""
+    sheet: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+    """The sheet of an xlsx workbook."""
+
+
+class ScoreFileParameters(FileParameters):
+    """What to score a file with, and what to answer."""
+
+    model: Name
+    """The id of a model, or an alias."""
+    keep: Annotated[list[ColumnName], Field(max_length=100)] = Field(default_factory=list)
+    """A column to carry through to the answer, such as an id. Repeat the parameter for more."""
+    probabilities: bool = False
+    """Also give each class's probability."""
+
+
+class FileReading(Reply):
+    """How a file was understood."""
+
+    format: str
+    """The file's format."""
+    compression: str | None = None
+    """What it was compressed with."""
+    separator: str | None = None
+    """The character between cells."""
+    decimal: str | None = None
+    """The decimal mark."""
+    thousands: str | None = None
+    """The mark between groups of digits."""
+    header: bool | None = None
+    """Whether the first row held the names of the columns."""
+    skip_rows: int | None = None
+    """The lines above the table."""
+    encoding: str | None = None
+    """The text encoding."""
+    sheet: str | None = None
+    """The sheet that was read."""
+
+
+class DatasetColumn(Reply):
+    """A column, judged on the whole file."""
+
+    name: str
+    """Its name; `column_1`, `column_2`, ... in a file with no header."""
+    type: Literal["number", "integer", "boolean", "text", "date", "mixed", "empty", "unsupported"]
+    """`mixed` is numbers with stray cells; `unsupported` cannot be a feature."""
+    missing: int
+    """Its missing cells."""
+    minimum: float | None = None
+    """Its least number."""
+    maximum: float | None = None
+    """Its greatest number."""
+    mean: float | None = None
+    """The mean of its numbers."""
+    distinct: int | None = None
+    """Its different values; an estimate when there are very many."""
+    examples: list[str]
+    """A few of its values."""
+    problem: str | None = None
+    """Why it cannot be used as it is."""
+
+
+class DatasetSummary(Reply):
+    """A dataset without its columns."""
+
+    name: str
+    """Its name."""
+    rows: int
+    """Its rows."""
+    created_at: str
+    """When it was stored, in RFC 3339 form."""
+    source: str | None = None
+    """Of a linked dataset, its path under `--source-root`."""
+
+
+class Dataset(DatasetSummary):
+    """A stored table."""
+
+    columns: list[DatasetColumn]
+    """Its columns, in the file's order."""
+    reading: FileReading
+    """How the file was understood."""
+    warnings: list[Caution]
+    """What to know about the file."""
+
+
+class DatasetList(Reply):
+    """Every dataset."""
+
+    items: list[DatasetSummary]
+    """Sorted by name."""
+
+
+class DatasetRows(Reply):
+    """The first rows of a dataset."""
+
+    columns: list[str]
+    """The names of the columns shown."""
+    rows: list[list[Any]]
+    """A number, a string or null per column."""

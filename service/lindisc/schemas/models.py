@@ -1,0 +1,231 @@
+"""A model, as it is shown, stored and exported."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from lindisc.schemas.common import Caution, Reply, Tally
+from lindisc.schemas.results import Evaluation
+
+Status = Literal["queued", "training", "ready", "failed"]
+EXPORT_VERSION = 1
+
+
+class ModelColumn(Reply):
+    """An input column, and how it becomes features."""
+
+    name: str
+    """The column's name."""
+    type: Literal["number", "category"]
+    """A number is one feature. A category is a feature of 0 or 1 per level."""
+    mean: float | None = None
+    """Of a number: the training mean, which fills missing cells."""
+    deviation: float | None = None
+    """Of a number: its standard deviation in training (in a sample, if large), to put weights on one scale."""
+    levels: list[str] | None = None
+    """Of a category: its values. `NA` is the level of missing cells."""
+    shares: list[float] | None = None
+    """Of a category: each level's share in training. An unseen value is encoded as these."""
+
+
+class ScoreHistogram(Reply):
+    """The training scores by class: the score itself for two classes, else the lead of the sample's own class."""
+
+    edges: list[float]
+    """The edges of the bins. The outer bins also hold the few scores beyond them."""
+    shares: list[list[float]]
+    """A row per class: the share of that class in each bin."""
+
+
+class Report(Reply):
+    """How training went."""
+
+    solver: str
+    """What really ran."""
+    converged: bool
+    """Whether the solver met its stopping rule. If not, a warning says what to change."""
+    stop_reason: str
+    """Why it stopped."""
+    iterations: int
+    """The iterations that it took."""
+    objective: float
+    """The criterion's value, summed over the discriminants, with the penalty."""
+    errors: Tally
+    """What `/predict` gets wrong among `samples`."""
+    samples: Tally
+    """The training samples, each counted by its weight. Of an update, the new ones."""
+    separable: bool | None = None
+    """Whether the classes are linearly separable; null unless the run showed it."""
+    lower_bound: float | None = None
+    """A proved lower bound on the objective, for weights within `weight_bound`."""
+    weight_bound: float | None = None
+    """The bound on the weights that the proof of `lower_bound` assumes."""
+    history: list[float]
+    """The objective at up to 200 iterations."""
+    history_iterations: list[int]
+    """The position in the run, from 1, of each value of `history`."""
+    confusion_matrix: list[list[Tally]]
+    """On the training samples: a row per true class, a column per predicted class."""
+    score_histogram: ScoreHistogram
+    """How the training scores are spread."""
+    seconds: float
+    """The time that training took, with tuning and without cross-validation."""
+
+
+class Tuning(Reply):
+    """What `tune` tried and chose."""
+
+    option: str
+    """The option that was tuned."""
+    method: str
+    """How each value was validated."""
+    loss: str
+    """What `losses` measures."""
+    values: list[float]
+    """The values tried."""
+    losses: list[float]
+    """The validation loss of each value."""
+    chosen: float
+    """The value that the model uses."""
+
+
+class Progress(Reply):
+    """How far a training in the background has come."""
+
+    stage: str
+    """What it is doing, such as `fitting` or `fold 2 of 5`."""
+    iteration: int
+    """The solver's iteration in this stage."""
+    objective: float | None = None
+    """The objective so far."""
+    seconds: float
+    """The time since it began."""
+
+
+class ModelHead(Reply):
+    id: str
+    """The model's id. With `store: false`, nothing is kept under it."""
+    criterion: str
+    """The criterion that it was trained with."""
+    status: Status
+    """Only a `ready` model has weights, and it never changes."""
+    created_at: str
+    """When it was asked for, in RFC 3339 form."""
+    parent: str | None = None
+    """The model that it is an update of."""
+    aliases: list[str] = Field(default_factory=list)
+    """The aliases that point to it."""
+    dataset: str | None = None
+    """The dataset that it was trained on, which it does not need any more."""
+    label: str | None = None
+    """The column that held its labels."""
+    classes: list[Any]
+    """Its classes, sorted."""
+    progress: Progress | None = None
+    """While it is `training`."""
+    error: Caution | None = None
+    """Why it `failed`."""
+
+
+class ModelSummary(ModelHead):
+    """A model without its weights."""
+
+    features: int
+    """The number of its features."""
+    errors: Tally | None = None
+    """What it gets wrong among its training `samples`."""
+    samples: Tally | None = None
+    """Its training samples."""
+
+
+class Model(ModelHead):
+    """A linear discriminant: scores are `weights`·x + `bias`."""
+
+    positive_class: Any = None
+    """Of two classes, the one that scores above 0."""
+    feature_names: list[str]
+    """The features after encoding, such as `island=Dream`."""
+    columns: list[ModelColumn]
+    """The input columns, and how each is encoded."""
+    weights: list[list[float]]
+    """A row per discriminant (one for two classes, else one per class), a number per feature, in your units."""
+    bias: list[float]
+    """A number per discriminant."""
+    probability_scale: Annotated[float, Field(gt=0)] = 1.0
+    """Probabilities are the softmax of the scores times this."""
+    class_totals: list[Tally]
+    """The samples of each class that it has learnt from, its parents' included."""
+    options: dict[str, Any]
+    """The options, as resolved."""
+    warnings: list[Caution]
+    """What to know about the data and the run."""
+    report: Report | None = None
+    """How training went."""
+    cross_validation: Evaluation | None = None
+    """With `cv`: metrics from out-of-fold scores."""
+    tuning: Tuning | None = None
+    """With `tune`: the curve and the choice."""
+
+    def summary(self) -> ModelSummary:
+        return ModelSummary(
+            **{name: getattr(self, name) for name in ModelHead.model_fields},
+            features=len(self.feature_names),
+            errors=self.report.errors if self.report else None,
+            samples=self.report.samples if self.report else None,
+        )
+
+
+class ModelPage(Reply):
+    """Models, newest first."""
+
+    items: list[ModelSummary]
+    """The models on this page."""
+    next: str | None
+    """The `cursor` of the next page; null on the last."""
+
+
+class StateArray(Reply):
+    """An array that updates continue from."""
+
+    shape: Annotated[list[Annotated[int, Field(ge=0)]], Field(max_length=4)]
+    """Its size along each axis."""
+    values: Annotated[list[float], Field(fail_fast=True)]
+    """Its numbers, last axis fastest."""
+
+
+class ModelExport(Reply):
+    """Everything about one model, to import elsewhere."""
+
+    format: Literal["lindisc-model"]
+    """Says what this document is."""
+    version: Annotated[int, Field(ge=1, le=EXPORT_VERSION)]
+    """The version of the format."""
+    model: Model
+    """The model."""
+    state: dict[str, StateArray]
+    """What an update continues from: moments or counters."""
+
+
+class AliasMove(Reply):
+    """A model that an alias pointed to."""
+
+    model: str
+    """The model's id."""
+    moved_at: str
+    """When the alias was pointed at it, in RFC 3339 form."""
+
+
+class Alias(AliasMove):
+    """A stable name for a model."""
+
+    name: str
+    """The alias."""
+    history: list[AliasMove]
+    """The models before this one that still exist, newest first. A rollback goes to the first."""
+
+
+class AliasList(Reply):
+    """Every alias."""
+
+    items: list[Alias]
+    """Sorted by name."""

@@ -1,0 +1,110 @@
+"""Request bodies."""
+
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, create_model
+
+from lindisc.criteria.base import Options, Strict
+from lindisc.criteria.registry import CRITERIA
+from lindisc.schemas.names import ColumnName, Name
+
+# Stopping at the first bad item keeps a refusal quick, however many follow.
+FIRST_FAULT = Field(fail_fast=True)
+Row = Annotated[list[float], FIRST_FAULT]
+ColumnNames = Annotated[list[ColumnName], FIRST_FAULT]
+
+
+class SampleSet(Strict):
+    """Samples in exactly one of three forms: `samples`, `records` or `dataset`."""
+
+    samples: Annotated[list[Row], FIRST_FAULT] | None = None
+    """Matrix form: rows of finite numbers, all of one length."""
+    labels: list[Any] | None = None
+    """Matrix form: a label per row. All strings, all integers or all booleans."""
+    feature_names: ColumnNames | None = None
+    """Matrix form: a name per column. Without them the columns are `column_1`, `column_2`, ..."""
+    records: Annotated[list[dict[str, Any]], FIRST_FAULT] | None = None
+    """Records form: objects of numbers, strings, booleans and null."""
+    dataset: Name | None = None
+    """Dataset form: the name of a stored dataset."""
+    label: ColumnName | None = None
+    """Records and datasets: the column that holds the labels. A trained model remembers its own."""
+    features: ColumnNames | None = None
+    """Training: the only columns to use. By default all but the label and the weights."""
+    exclude: ColumnNames | None = None
+    """Training: columns not to use, such as ids."""
+    categorical: ColumnNames | None = None
+    """Training: columns to treat as categories, whatever they hold."""
+    weight_column: ColumnName | None = None
+    """Records and datasets: the column that holds the sample weights."""
+    sample_weights: Annotated[list[Annotated[float, Field(ge=0)]], FIRST_FAULT] | None = None
+    """Matrix and records: a weight per row. 3 equals three copies of the row, and 0 its removal."""
+    margins: Annotated[list[Annotated[float, Field(gt=0)]], FIRST_FAULT] | None = None
+    """Matrix and records: the vector b, a positive number per row. All ones by default."""
+
+
+class TrainRequest(SampleSet):
+    options: Options | None = None
+    """How to train."""
+    alias: Name | None = None
+    """An alias to point at the model once it is ready."""
+    background: bool = False
+    """Answer 202 at once, and train afterwards."""
+    store: bool = True
+    """False: answer 200 with the model, and keep nothing."""
+
+
+def type_name(criterion: str) -> str:
+    return criterion.title().replace("-", "")
+
+
+@cache
+def train_request(criterion: str) -> type[TrainRequest]:
+    """The body of one criterion's route, typed with that criterion's options."""
+    options: Any = CRITERIA[criterion].options | None
+    return create_model(
+        f"Train{type_name(criterion)}Request",
+        __base__=TrainRequest,
+        __doc__=f"A labelled sample set, and how to train `{criterion}` on it.",
+        options=(options, Field(None, description="How to train.")),
+    )
+
+
+class PredictRequest(SampleSet):
+    """A model and the samples to score. Labels and weights may be present, and are not read."""
+
+    model: Name
+    """The id of a model, or an alias."""
+    probabilities: bool = False
+    """Also give each class's probability."""
+    explain: bool = False
+    """Also give each column's contribution to each score."""
+
+
+class EvaluateRequest(SampleSet):
+    """Labelled samples to measure a model on."""
+
+    missing: Literal["fill", "drop", "reject"] | None = None
+    """What a missing cell leads to. By default what the model was trained with."""
+
+
+class UpdateRequest(EvaluateRequest):
+    """More labelled samples for a model to learn from."""
+
+    replace: bool = False
+    """Delete the parent once the new model is stored."""
+
+
+class AliasRequest(Strict):
+    """Where an alias should point."""
+
+    model: Name
+    """The id of a ready model, or another alias, whose present model is taken."""
+
+
+class LinkRequest(Strict):
+    """Parquet data that is on the server already."""
+
+    path: Annotated[str, Field(min_length=1, max_length=4096)]
+    """A Parquet file or a folder of them, relative to `--source-root`."""
