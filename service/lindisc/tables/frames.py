@@ -1,0 +1,225 @@
+"""A run of rows from a matrix, from records or from a file, behind one interface for the encoder."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from lindisc.errors import Fault, InvalidInput, quoted
+from lindisc.solvers.arrays import Floats, Integers, Mask
+from lindisc.tables.cells import cell_text, parse_number
+from lindisc.tables.matching import Lookup, match_names
+from lindisc.tables.table import Piece, Texts
+
+Names = tuple[str, ...]
+
+
+class Frame:
+    """A `Piece` that is open already. It remembers the columns that it has converted."""
+
+    def __init__(self, start: int, count: int) -> None:
+        self.start, self.count = start, count
+        self._matrices: dict[Names, Floats] = {}
+        self._texts: dict[str, Texts] = {}
+        self._complete: dict[Names, bool] = {}
+
+    def open(self) -> "Frame":
+        return self
+
+    def matrix(self, names: Names) -> Floats:
+        """(count, len(names)): the columns as numbers, NaN where missing."""
+        if names not in self._matrices:
+            self._matrices[names] = self._read_matrix(names) if names else np.empty((self.count, 0))
+        return self._matrices[names]
+
+    def numbers(self, name: str) -> Floats:
+        return self.matrix((name,))[:, 0]
+
+    def texts(self, name: str) -> Texts:
+        if name not in self._texts:
+            self._texts[name] = self._read_texts(name)
+        return self._texts[name]
+
+    def is_complete(self, names: Names) -> bool:
+        """Whether no cell of these columns of numbers is missing."""
+        if names not in self._complete:
+            self._complete[names] = not np.count_nonzero(np.isnan(self.matrix(names)))
+        return self._complete[names]
+
+    def mark_complete(self, names: Names) -> None:
+        """Spare `is_complete` its pass, when the answer is known."""
+        self._complete[names] = True
+
+    def holes(self, numbers: Names, categories: Names) -> Iterator[tuple[str, Mask]]:
+        """Each column that has missing cells, and where they are."""
+        if not self.is_complete(numbers):
+            absent = np.isnan(self.matrix(numbers))
+            yield from ((numbers[index], absent[:, index]) for index in np.flatnonzero(absent.any(axis=0)))
+        yield from ((name, absent) for name in categories if (absent := self.texts(name).codes < 0).any())
+
+    def refuse_holes(self, numbers: Names, categories: Names, among: Mask | bool = True) -> None:
+        for name, absent in self.holes(numbers, categories):
+            if (refused := absent & among).any():
+                message = "The cell is missing, and the option missing is reject."
+                raise self.refuse(int(refused.argmax()), name, "missing_value", message)
+
+    def positions(self, names: Names, lookups: Sequence[Lookup]) -> Integers:
+        """(count, len(names)): what each column's lookup gives for its cells."""
+        return np.array([look_up(self.texts(name), lookup) for name, lookup in zip(names, lookups, strict=True)]).T
+
+    def pointer(self, row: int, name: str) -> str | None:
+        """Where in the request a cell of this frame is."""
+        return None
+
+    def refuse(self, row: int, name: str, code: str, message: str) -> InvalidInput:
+        number = self.start + row + 1
+        fault = Fault(message, self.pointer(row, name), number, name)
+        return InvalidInput(code, f"Row {number}, column {quoted(name)}: {message}", [fault])
+
+    def _read_matrix(self, names: Names) -> Floats:
+        raise NotImplementedError
+
+    def _read_texts(self, name: str) -> Texts:
+        raise NotImplementedError
+
+
+def look_up(texts: Texts, lookup: Lookup) -> Integers:
+    # The code of a missing cell is −1, which picks the last entry.
+    return np.array([lookup[level] for level in (*texts.levels, None)], dtype=np.int32).take(texts.codes)
+
+
+def texts_of(values: Sequence[str | None]) -> Texts:
+    levels = [level for level in dict.fromkeys(values) if level is not None]
+    codes = {None: -1} | {level: code for code, level in enumerate(levels)}
+    return Texts(np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), levels)
+
+
+def frame_of(piece: Piece) -> Frame:
+    return piece if isinstance(piece, Frame) else FileFrame(piece)
+
+
+class FileFrame(Frame):
+    def __init__(self, piece: Piece) -> None:
+        super().__init__(piece.start, piece.count)
+        self._chunk = piece.open()
+
+    def _read_matrix(self, names: Names) -> Floats:
+        return side_by_side([self._chunk.numbers(name) for name in names])
+
+    def _read_texts(self, name: str) -> Texts:
+        return self._chunk.texts(name)
+
+
+class _EvenlySpaced:
+    """Shows columns that lie at equal distances in memory as one array, and keeps each of them alive."""
+
+    def __init__(self, columns: Sequence[Floats], address: int, distance: int) -> None:
+        self.columns = columns
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": columns[0].dtype.str,
+            "shape": (len(columns[0]), len(columns)),
+            "strides": (8, distance),
+            "data": (address, True),
+        }
+
+
+def side_by_side(columns: Sequence[Floats]) -> Floats:
+    """Columns as one matrix. Neighbours in a mapped file need no copy, which would take longer than solving."""
+    if len(columns) > 1 and len(columns[0]) >= 1024 and all(column.strides == (8,) for column in columns):
+        addresses = [column.ctypes.data for column in columns]
+        distances = np.diff(addresses)
+        if distances[0] >= columns[0].nbytes and (distances == distances[0]).all():
+            return np.asarray(_EvenlySpaced(columns, addresses[0], int(distances[0])))
+    return np.array(columns).T
+
+
+class MatrixFrame(Frame):
+    def __init__(self, start: int, values: Floats, names: Names) -> None:
+        super().__init__(start, len(values))
+        self._values, self._names = values, names
+
+    def matrix(self, names: Names) -> Floats:
+        return self._values if names == self._names else super().matrix(names)
+
+    def is_complete(self, names: Names) -> bool:
+        return True
+
+    def pointer(self, row: int, name: str) -> str:
+        return f"/samples/{self.start + row}/{self._names.index(name)}"
+
+    def _read_matrix(self, names: Names) -> Floats:
+        index = {name: position for position, name in enumerate(self._names)}
+        return self._values.take([index[name] for name in names], axis=1)
+
+    def _read_texts(self, name: str) -> Texts:
+        values, codes = np.unique(self._values[:, self._names.index(name)], return_inverse=True)
+        return Texts(codes, [str(cell_text(value)) for value in values.tolist()])
+
+
+class RecordFrame(Frame):
+    """Read row by row, since a request that scores one record cannot afford an array per column."""
+
+    def __init__(self, start: int, records: Sequence[Mapping[str, Any]], absent_is_missing: bool) -> None:
+        super().__init__(start, len(records))
+        self._records, self._absent_is_missing = records, absent_is_missing
+
+    def cells(self, names: Names) -> list[list[Any]]:
+        if self._absent_is_missing:
+            return [list(map(record.get, names)) for record in self._records]
+        try:
+            return [list(map(record.__getitem__, names)) for record in self._records]
+        except KeyError:
+            return [
+                [record[name] for name in match_names(names, record, f"/records/{row}", row + 1)]
+                for row, record in enumerate(self._records, self.start)
+            ]
+
+    def positions(self, names: Names, lookups: Sequence[Lookup]) -> Integers:
+        return np.array(
+            [
+                [lookup[self._text(row, name, cell)] for name, lookup, cell in zip(names, lookups, cells, strict=True)]
+                for row, cells in enumerate(self.cells(names))
+            ]
+        )
+
+    def pointer(self, row: int, name: str) -> str:
+        return f"/records/{self.start + row}/{name.replace('~', '~0').replace('/', '~1')}"
+
+    def _read_matrix(self, names: Names) -> Floats:
+        rows = self.cells(names)
+        if _PLAIN.issuperset(map(type, chain.from_iterable(rows))):
+            try:
+                matrix = np.array(rows, dtype=np.float64)
+                if np.count_nonzero(np.isfinite(matrix)) == matrix.size:
+                    self.mark_complete(names)
+                    return matrix
+                if not np.isinf(matrix).any():
+                    return matrix
+            except OverflowError:
+                pass  # Going cell by cell finds the place.
+        return np.array(
+            [[self._number(row, *cell) for cell in zip(names, cells, strict=True)] for row, cells in enumerate(rows)]
+        )
+
+    def _read_texts(self, name: str) -> Texts:
+        return texts_of([self._text(row, name, cell) for row, (cell,) in enumerate(self.cells((name,)))])
+
+    def _text(self, row: int, name: str, cell: Any) -> str | None:
+        if isinstance(cell, (list, dict)):
+            raise self.refuse(row, name, "invalid_cell", "Expected a number, a string, a boolean or null.")
+        return cell_text(cell)
+
+    def _number(self, row: int, name: str, cell: Any) -> float:
+        if type(cell) is bool or (type(cell) is float and not math.isinf(cell)):
+            return float(cell)
+        text = self._text(row, name, cell)
+        number = math.nan if text is None else parse_number(text)
+        if number is None:
+            raise self.refuse(row, name, "not_a_number", f"Expected a finite number or null, not {quoted(cell)}.")
+        return number
+
+
+_PLAIN = frozenset({int, float, type(None)})
