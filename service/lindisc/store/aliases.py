@@ -1,0 +1,71 @@
+"""Aliases and their history."""
+
+from lindisc.errors import Conflict, InvalidInput, NotFound, quoted
+from lindisc.schemas.models import Alias, AliasMove
+from lindisc.schemas.names import MODEL_ID
+from lindisc.store.database import Database, now
+from lindisc.store.models import Models
+
+HISTORY_LENGTH = 100
+
+
+def check_alias_name(name: str) -> None:
+    if MODEL_ID.fullmatch(name):
+        raise InvalidInput("invalid_alias", f"{quoted(name)} has the form of a model's id, so it cannot be an alias.")
+
+
+class Aliases:
+    def __init__(self, database: Database, models: Models) -> None:
+        self._database, self._models = database, models
+
+    def show(self, name: str) -> Alias:
+        with self._database.transaction(writes=False):
+            row = self._database.row("SELECT model, moved_at FROM aliases WHERE name = ?", name)
+            past = self._database.rows(
+                "SELECT model, moved_at FROM alias_history WHERE name = ? ORDER BY position DESC", name
+            )
+        if row is None:
+            raise NotFound("alias_not_found", f"There is no alias {quoted(name)}.")
+        history = [AliasMove(model=model, moved_at=moved_at) for model, moved_at in past]
+        return Alias(name=name, model=row[0], moved_at=row[1], history=history)
+
+    def all(self) -> list[Alias]:
+        with self._database.transaction(writes=False):
+            return [self.show(name) for (name,) in self._database.rows("SELECT name FROM aliases ORDER BY name")]
+
+    def point(self, name: str, model: str) -> Alias:
+        check_alias_name(name)
+        with self._database.transaction() as connection:
+            values = {"name": name, "model": self._models.ready_id(model), "now": now(), "kept": HISTORY_LENGTH}
+            connection.execute(
+                """
+                INSERT INTO alias_history (name, model, moved_at)
+                    SELECT name, model, moved_at FROM aliases WHERE name = :name AND model != :model;
+                DELETE FROM alias_history WHERE position IN (
+                    SELECT position FROM alias_history WHERE name = :name ORDER BY position DESC LIMIT -1 OFFSET :kept
+                );
+                INSERT INTO aliases VALUES (:name, :model, :now)
+                    ON CONFLICT DO UPDATE SET model = :model, moved_at = :now WHERE model != :model;
+                """,
+                values,
+            )
+            return self.show(name)
+
+    def roll_back(self, name: str) -> Alias:
+        with self._database.transaction() as connection:
+            # Deleting the models in between can leave the present one at the top of its own history.
+            earlier = self._database.row(
+                "SELECT position, model FROM alias_history WHERE name = ? AND model != ? ORDER BY 1 DESC LIMIT 1",
+                name,
+                self.show(name).model,
+            )
+            if earlier is None:
+                raise Conflict("no_history", f"The alias {quoted(name)} has no earlier model to go back to.")
+            connection.execute("DELETE FROM alias_history WHERE name = ? AND position >= ?", (name, earlier[0]))
+            connection.execute("UPDATE aliases SET model = ?, moved_at = ? WHERE name = ?", (earlier[1], now(), name))
+            return self.show(name)
+
+    def delete(self, name: str) -> None:
+        with self._database.transaction() as connection:
+            self.show(name)
+            connection.execute("DELETE FROM aliases WHERE name = ?", (name,))

@@ -1,0 +1,55 @@
+"""A consistent copy of a data folder that may be in use."""
+
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import apsw
+
+from lindisc.errors import Conflict
+from lindisc.store.database import FILE_NAME, Database, storage_errors, sync
+from lindisc.store.datasets import FOLDER_NAME
+
+_ATTEMPTS = 20
+
+
+def back_up(source: Path, target: Path, with_datasets: bool = True) -> None:
+    """`target` becomes a data folder, whole or not at all."""
+    database = Database(source, read_only=True)
+    database.prepare()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise Conflict("target_exists", f"{target} exists and is not empty. Name a new folder.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with storage_errors(), tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as holder:
+        partial = Path(holder, "data")
+        partial.mkdir(mode=0o700)
+        (partial / FOLDER_NAME).mkdir()
+        if not any(_copy(database, partial, with_datasets) for _ in range(_ATTEMPTS)):
+            raise Conflict(
+                "dataset_damaged", "A dataset's file is gone, or datasets change faster than they are copied."
+            )
+        for path in (*partial.rglob("*"), partial):
+            sync(path)
+        partial.rename(target)
+        sync(target.parent)
+
+
+def _copy(database: Database, target: Path, with_datasets: bool) -> bool:
+    """False if a dataset of this snapshot was replaced before its file could be copied."""
+    (target / FILE_NAME).unlink(missing_ok=True)
+    # The copy has no write-ahead log, so it can be served from a read-only mount.
+    database.rows("VACUUM INTO ?", str(target / FILE_NAME))
+    with closing(apsw.Connection(str(target / FILE_NAME))) as copy:
+        if not with_datasets:
+            copy.execute("DELETE FROM datasets; VACUUM")
+        files = {str(file) for (file,) in copy.execute("SELECT file FROM datasets WHERE file IS NOT NULL")}
+    copied = {path.name for path in (target / FOLDER_NAME).iterdir()}
+    for file in copied - files:
+        (target / FOLDER_NAME / file).unlink()
+    try:
+        for file in files - copied:
+            shutil.copyfile(database.folder / FOLDER_NAME / file, target / FOLDER_NAME / file)
+    except FileNotFoundError:
+        return False
+    return True

@@ -1,0 +1,95 @@
+"""Datasets: a row in the database, and a file with a random name, so that no user's name becomes a path."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from lindisc.errors import Conflict, NotFound, quoted
+from lindisc.schemas.datasets import Dataset, DatasetSummary
+from lindisc.store.database import Database, sync
+from lindisc.store.locks import if_unused, in_use
+
+FOLDER_NAME = "datasets"
+
+
+class Datasets:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.folder = database.folder / FOLDER_NAME
+
+    def put(self, dataset: Dataset, layout: dict[str, Any], table: Path | None) -> bool:
+        """Store a dataset, moving its table in. True if it replaced one."""
+        summary = dataset.model_dump_json(include=set(DatasetSummary.model_fields)).encode()
+        file = None if table is None else secrets.token_hex(16) + ".arrow"
+        try:
+            with ExitStack() as stack:
+                if table and file:
+                    stack.enter_context(in_use(table))
+                    sync(table)
+                    self.folder.mkdir(exist_ok=True)
+                    table.rename(self.folder / file)
+                    sync(self.folder)
+                with self._database.transaction() as connection:
+                    replaced = self._database.row("SELECT 1 FROM datasets WHERE name = ?", dataset.name) is not None
+                    connection.execute(
+                        "INSERT OR REPLACE INTO datasets VALUES (?, ?, ?, ?, ?)",
+                        (dataset.name, file, summary, orjson.dumps(layout), dataset.model_dump_json().encode()),
+                    )
+            return replaced
+        finally:
+            self.sweep()
+
+    def _find(self, fields: str, name: str) -> Any:
+        row = self._database.row(f"SELECT {fields} FROM datasets WHERE name = ?", name)
+        if row is None:
+            raise NotFound("dataset_not_found", f"There is no dataset {quoted(name)}.")
+        return row
+
+    def show(self, name: str) -> bytes:
+        return bytes(self._find("document", name)[0])
+
+    def summaries(self) -> list[bytes]:
+        return [summary for (summary,) in self._database.rows("SELECT summary FROM datasets ORDER BY name")]
+
+    def delete(self, name: str) -> None:
+        with self._database.transaction() as connection:
+            self._find("1", name)
+            connection.execute("DELETE FROM datasets WHERE name = ?", (name,))
+        self.sweep()
+
+    @contextmanager
+    def opened(self, name: str) -> Iterator[tuple[Path | None, dict[str, Any]]]:
+        """A dataset's file and layout. The file stays until the block ends, even if the dataset is deleted."""
+        with ExitStack() as stack:
+            while True:
+                file, layout = self._find("file, layout", name)
+                if file is None:
+                    break
+                stack.callback(self._remove_if_orphaned, self.folder / file)
+                try:
+                    stack.enter_context(in_use(self.folder / file))
+                    break
+                except FileNotFoundError:
+                    if self._find("file", name)[0] == file:
+                        message = f"The file of dataset {quoted(name)} is gone from the data folder. Upload it again."
+                        raise Conflict("dataset_damaged", message) from None
+            yield None if file is None else self.folder / file, orjson.loads(layout)
+
+    def sweep(self) -> None:
+        """Remove the files that no dataset names and nobody reads."""
+        named = {file for (file,) in self._database.rows("SELECT file FROM datasets")}
+        for path in self.folder.glob("*.arrow"):
+            if path.name not in named:
+                self._remove_if_orphaned(path)
+
+    def _remove_if_orphaned(self, path: Path) -> None:
+        if self._database.read_only:
+            return
+        # An upload holds its lock until it has committed, so the database is asked only under ours.
+        with if_unused(path) as unused:
+            if unused and not self._database.row("SELECT 1 FROM datasets WHERE file = ?", path.name):
+                path.unlink(missing_ok=True)
