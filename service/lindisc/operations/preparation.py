@@ -1,0 +1,140 @@
+"""Checking a training request against its data and the limits, before any solver runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from lindisc.criteria.base import Criterion, Options
+from lindisc.errors import Notice, TooLarge, invalid_at, listed, quoted
+from lindisc.operations.context import Context
+from lindisc.operations.inputs import Labelling, labelling, opened_source
+from lindisc.operations.training_set import Plan, TrainingSet
+from lindisc.schemas.requests import TrainRequest
+from lindisc.settings import MAX_WEIGHTS
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.decision import Decision
+from lindisc.store.aliases import check_alias_name
+from lindisc.tables.encoding import counted
+from lindisc.tables.labels import Label, class_lookup, label_of, label_text, label_type
+from lindisc.tables.matching import merge_cases
+from lindisc.tables.samples import dropped_notices, held_open
+from lindisc.tables.selection import select_columns
+from lindisc.tables.sources import refuse_repeats
+from lindisc.tables.survey import Survey, Surveyor, check_width
+
+_HELD_SHARE = 0.4
+"""Of a job's memory, what may hold rows between passes. A larger table is read from disk on each pass."""
+_FOLD_BYTES_PER_ROW = 12
+
+
+@dataclass(frozen=True)
+class Prepared:
+    samples: TrainingSet
+    label: str | None
+    memory: float
+    """Bytes left for the solver."""
+    notices: list[Notice]
+
+
+def checked_options(criterion: Criterion[Any], request: TrainRequest, max_seconds: float) -> Options:
+    options: Options = request.options or criterion.options()
+    options.check()
+    if options.time_limit and options.time_limit > max_seconds:
+        message = f"The server allows a time_limit of at most {max_seconds:g} seconds (--max-seconds)."
+        raise invalid_at("/options/time_limit", "invalid_request", message)
+    check_margins(criterion, request.margins)
+    if not request.store and (request.alias or request.background):
+        raise invalid_at(
+            "/store", "invalid_request", "With store false nothing is kept, so alias and background cannot be."
+        )
+    if request.alias:
+        check_alias_name(request.alias)
+    return options
+
+
+def check_margins(criterion: Criterion[Any], margins: list[float] | None) -> None:
+    if margins and not criterion.uses_margins:
+        raise invalid_at(
+            "/margins", "ignored_option", f"The criterion {criterion.name} has no margins. Leave them out."
+        )
+
+
+@contextmanager
+def prepared(
+    context: Context, criterion: Criterion[Any], options: Options, request: TrainRequest, matrix: Floats | None
+) -> Iterator[Prepared]:
+    settings = context.settings
+    if matrix is not None:
+        check_width(matrix.shape[1], settings.max_features)
+    with opened_source(context, request, matrix, None) as source:
+        check_width(len(source.names) - 2, settings.max_features)
+        rows = labelling(request, source)
+        selection = select_columns(source, request, rows.reserved)
+        pieces = rows.pieces(selection.numbers, selection.categories, options.missing)
+
+        memory = float(context.memory)
+        raw_size = 8 * source.count * (len(selection.names) + 2)
+        if request.dataset is None or raw_size <= _HELD_SHARE * memory / 2:
+            pieces, spare = held_open(pieces), _HELD_SHARE * memory - raw_size
+            memory -= raw_size
+        else:
+            spare = 0
+        surveyor = Surveyor(settings.max_classes, settings.max_features)
+        plan = Plan(selection.names, options, surveyor, context.threads, spare)
+        survey = plan.survey(pieces)
+        classes = _classes(rows, survey, options, rows.label in selection.forced)
+        samples = TrainingSet(plan, pieces, survey, classes, _decision(classes, options))
+        refuse_repeats(samples.encoding.feature_names, "/features")
+
+        memory -= samples.held * samples.size
+        if options.cv or getattr(options, "tune", False):
+            memory -= max(spare, _FOLD_BYTES_PER_ROW * source.count)
+        _check_size(criterion, options, samples, memory)
+        notices = [*selection.notices, *dropped_notices(survey.dropped)]
+        if survey.missing:
+            message = f"Missing cells were given the mean, or a level of their own: {counted(survey.missing)}."
+            notices.append(Notice("missing_values", message))
+        yield Prepared(samples, rows.label, memory, notices)
+
+
+def _classes(rows: Labelling, survey: Survey, options: Options, categorical: bool) -> list[Any]:
+    column = rows.label or "labels"
+    kind = rows.label_type or label_type(rows.source.columns((column,))[0], categorical)
+    texts = merge_cases(survey.labels, True if kind is bool else options.ignore_case, column)
+    classes: list[Any] = sorted({label_of(text, kind, column) for text in texts})
+    if len(classes) < 2:
+        message = f"Every sample has the label {quoted(classes[0])}. At least two classes are needed."
+        raise invalid_at("/label" if rows.label else "/labels", "one_class", message)
+    return classes
+
+
+def _decision(classes: list[Label], options: Options) -> Decision:
+    wanted = options.positive_class
+    if wanted is None:
+        return Decision(len(classes))
+    if len(classes) > 2:
+        message = f"positive_class is for two classes only, and there are {len(classes)}."
+        raise invalid_at("/options/positive_class", "ignored_option", message)
+    # By its text, as a form or a command line cannot tell the type of a file's labels.
+    index = class_lookup(classes, options.ignore_case)[label_text(wanted)]
+    if index < 0:
+        message = f"positive_class is {quoted(wanted)}, and the classes are {listed(classes)}."
+        raise invalid_at("/options/positive_class", "unknown_label", message)
+    return Decision(2, index)
+
+
+def _check_size(criterion: Criterion[Any], options: Options, samples: TrainingSet, memory: float) -> None:
+    if (weights := samples.encoding.width * samples.decision.discriminants) > MAX_WEIGHTS:
+        raise TooLarge(
+            "model_too_large", f"The model would have {weights:,} weights, and the limit is {MAX_WEIGHTS:,}."
+        )
+    if memory <= 0:
+        message = "The samples, or their folds, leave nothing of --memory-limit. Use a dataset, without cv and tune."
+        raise TooLarge("memory_limit", message)
+    if (needed := criterion.copies_held(options) * samples.size) > memory:
+        message = (
+            f"This solver of {criterion.name} needs all rows in memory at once: about {needed / 1e6:,.0f} MB, where "
+            f"--memory-limit leaves {memory / 1e6:,.0f} MB. min-misclassification with its default solver does not."
+        )
+        raise TooLarge("memory_limit", message)

@@ -1,0 +1,126 @@
+"""The last pass of a training: what the model gets wrong, its probability scale, and its report."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lindisc.errors import InvalidInput
+from lindisc.schemas.models import Report, ScoreHistogram
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.decision import Decision, score
+from lindisc.solvers.metrics import confusion
+from lindisc.solvers.probability import Scale, fit_scale
+from lindisc.solvers.problem import Solution
+from lindisc.solvers.rows import Block, Rows, join
+
+HISTORY_LENGTH = 200
+_BINS = 30
+_SAMPLE_SCORES = 2**15
+_SAMPLE_CELLS = 2**17
+
+
+@dataclass(frozen=True)
+class Review:
+    """A solution as `/predict` will apply it."""
+
+    weights: Floats
+    bias: Floats
+    decision: Decision
+    confusion: Floats
+    scores: Block
+    """An even sample of the rows, with scores in place of features."""
+    scores_step: int
+    features: Block
+    """A smaller one, of the features."""
+
+    def scale(self, prior: Scale | None = None) -> Scale:
+        sample = self.scores
+        weights = self.scores_step * (np.ones(len(sample)) if sample.weights is None else sample.weights)
+        return fit_scale(sample.x, sample.classes, weights, self.decision, prior)
+
+    def deviations(self, means: Floats) -> Floats:
+        distances = np.abs(self.features.x - means)
+        largest = np.maximum(distances.max(axis=0), np.finfo(np.float64).tiny)  # Keeps the squares in range.
+        spread: Floats = largest * np.sqrt(
+            np.average((distances / largest) ** 2, axis=0, weights=self.features.weights)
+        )
+        return np.nan_to_num(spread)
+
+
+def review(rows: Rows, decision: Decision, solution: Solution) -> Review:
+    weights, bias = np.ascontiguousarray(solution.coefficients[:, 1:]), solution.coefficients[:, 0].copy()
+    scores_step = _step(rows.count, max(_SAMPLE_SCORES // decision.class_count, 100 * decision.class_count))
+    features_step = _step(rows.count, max(_SAMPLE_CELLS // rows.width, 200))
+    table, total, scores, features = rows.summarise(
+        partial(_of_block, weights, bias, decision, scores_step, features_step)
+    )
+    if not math.isfinite(total + solution.objective + solution.coefficients.sum()):
+        raise InvalidInput("overflow", "The numbers are too large or too small to train on. Rescale them.")
+    return Review(weights, bias, decision, table, join(scores), scores_step, join(features))
+
+
+def _step(count: int, wanted: int) -> int:
+    """A step with no small factor, so that a sample does not fall in with rows that repeat in a pattern."""
+    step = -(-count // wanted)
+    return next(
+        prime for prime in range(step, 2 * step + 1) if all(prime % factor for factor in range(2, min(prime, 30)))
+    )
+
+
+def _of_block(
+    weights: Floats, bias: Floats, decision: Decision, scores_step: int, features_step: int, block: Block
+) -> tuple[Floats, float, list[Block], list[Block]]:
+    scores = score(block.x, weights, bias)
+    scored = Block(scores, block.classes, block.weights, None, block.start)
+    return (
+        confusion(scores, block, decision),
+        float(scores.sum()),
+        [scored.every(scores_step)],
+        [block.every(features_step)],
+    )
+
+
+def report(solution: Solution, found: Review, seconds: float) -> Report:
+    history = [point for point in enumerate(solution.history or [solution.objective], 1) if math.isfinite(point[1])]
+    if len(history) > HISTORY_LENGTH:
+        history = [history[index] for index in np.linspace(0, len(history) - 1, HISTORY_LENGTH).round().astype(int)]
+    table = found.confusion
+    return Report(
+        solver=solution.solver,
+        converged=solution.converged,
+        stop_reason=solution.stop_reason,
+        iterations=solution.iterations,
+        objective=solution.objective,
+        errors=(table - np.diag(table.diagonal())).sum(),
+        samples=table.sum(),
+        separable=solution.separable,
+        lower_bound=solution.lower_bound,
+        weight_bound=solution.weight_bound,
+        history=[value for _, value in history],
+        history_iterations=[index for index, _ in history],
+        confusion_matrix=table.tolist(),
+        score_histogram=_histogram(found.scores, found.decision),
+        seconds=seconds,
+    )
+
+
+def _histogram(sample: Block, decision: Decision) -> ScoreHistogram:
+    values = sample.x[:, 0]
+    if decision.class_count > 2:
+        own = np.arange(len(sample)), sample.classes
+        rivals = sample.x.copy()
+        rivals[own] = -np.inf
+        values = sample.x[own] - rivals.max(axis=1)
+    ordered = np.sort(values)
+    outliers = len(values) // 200
+    low, high = np.clip([min(ordered[outliers], 0), max(ordered[-1 - outliers], 0)], -1e300, 1e300)
+    size = max((high - low) / (_BINS - 1), 1e-300) if high > low else 1.0
+    # Bins end at 0, so that none straddles the boundary.
+    first = math.ceil(low / size) - 1
+    bins = np.clip(np.ceil(values / size) - 1 - first, 0, _BINS - 1).astype(np.intp)
+    counts = np.bincount(sample.classes * np.intp(_BINS) + bins, sample.weights, decision.class_count * _BINS)
+    table = counts.reshape(-1, _BINS)
+    shares = table / np.maximum(table.sum(axis=1, keepdims=True), np.finfo(np.float64).tiny)
+    return ScoreHistogram(edges=(size * np.arange(first, first + _BINS + 1)).tolist(), shares=shares.round(4).tolist())

@@ -1,0 +1,123 @@
+"""Exporting and importing a model as one JSON document."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import ValidationError
+
+from lindisc.criteria.base import Options
+from lindisc.criteria.registry import CRITERIA
+from lindisc.errors import invalid_at, listed
+from lindisc.operations.context import Context
+from lindisc.operations.scorer import Scorer
+from lindisc.operations.train import SCALE_STATE, Trained
+from lindisc.schemas.decoding import Body, decode
+from lindisc.schemas.models import EXPORT_VERSION, Model, ModelColumn, ModelExport, StateArray
+from lindisc.schemas.names import new_model_id
+from lindisc.settings import MAX_LEVELS, MAX_NAME_LENGTH, MAX_WEIGHTS, Settings
+from lindisc.solvers.arrays import Floats
+from lindisc.store.database import now
+from lindisc.tables.encoding import Encoding
+from lindisc.tables.labels import inline_labels
+from lindisc.tables.sources import refuse_repeats
+from lindisc.tables.survey import check_width
+
+
+def export_model(context: Context, name: str) -> bytes:
+    model, state = context.models.load(name)
+    arrays = {key: StateArray(shape=list(array.shape), values=array.ravel().tolist()) for key, array in state.items()}
+    return (
+        ModelExport(format="lindisc-model", version=EXPORT_VERSION, model=model, state=arrays)
+        .model_dump_json()
+        .encode()
+    )
+
+
+def import_model(context: Context, body: Body) -> Trained:
+    """The copy gets an id of its own, and no alias."""
+    document = decode(ModelExport, body, context.memory)
+    model = document.model
+    options = _checked_options(model)
+    model.options = options.model_dump()
+    _check_classes(model, context.settings)
+    _check_weights(model, context.settings)
+    state = _checked_state(model, options, document.state)
+    model.id, model.created_at = new_model_id(), now()
+    with context.database.transaction():
+        context.models.add(model, state)
+        return Trained("stored", model.id, context.models.show(model.id))
+
+
+def _expect(holds: object, pointer: str, expected: str) -> None:
+    if not holds:
+        raise invalid_at(pointer, "invalid_model", f"{pointer}: expected {expected}.")
+
+
+def _checked_options(model: Model) -> Options:
+    _expect(model.status == "ready", "/model/status", "ready")
+    _expect(model.criterion in CRITERIA, "/model/criterion", f"one of {listed(list(CRITERIA))}")
+    try:
+        options: Options = CRITERIA[model.criterion].options.model_validate(model.options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise invalid_at(f"/model/options/{str(problem['loc'][0])[:100]}", "invalid_model", problem["msg"]) from None
+    options.check()
+    return options
+
+
+def _check_classes(model: Model, settings: Settings) -> None:
+    classes = model.classes
+    _expect(2 <= len(classes) <= settings.max_classes, "/model/classes", f"2 to {settings.max_classes:,} classes")
+    _, kind = inline_labels(classes, lambda index: f"/model/classes/{index}")
+    _expect(all(type(label) is kind for label in classes), "/model/classes", "strings, integers or booleans")
+    _expect(classes == sorted(set(classes)), "/model/classes", "sorted classes, each once")
+    positive = model.positive_class
+    named = type(positive) is kind and positive in classes if len(classes) == 2 else positive is None
+    _expect(named, "/model/positive_class", "one of two classes, or null when there are more")
+    totals = model.class_totals
+    _expect(len(totals) == len(classes) and min(totals) > 0, "/model/class_totals", "a positive total per class")
+
+
+def _is_sound(column: ModelColumn) -> bool:
+    if column.type == "number":
+        return column.mean is not None and column.levels is None and column.shares is None
+    levels, shares = column.levels or [], column.shares or []
+    return (
+        0 < len(set(levels)) == len(levels) == len(shares) <= MAX_LEVELS + 1
+        and all(len(level) <= MAX_NAME_LENGTH for level in levels)
+        and all(0 <= share <= 1 for share in shares)
+    )
+
+
+def _check_weights(model: Model, settings: Settings) -> None:
+    _expect(model.columns, "/model/columns", "at least one column")
+    check_width(len(model.columns), settings.max_features)
+    for index, column in enumerate(model.columns):
+        sound = _is_sound(column) and len(column.name) <= MAX_NAME_LENGTH
+        _expect(sound, f"/model/columns/{index}", "a number with a mean, or a category with a share for each level")
+    encoding = Encoding(model.columns)
+    check_width(encoding.width, settings.max_features)
+    refuse_repeats(encoding.names, "/model/columns")
+    refuse_repeats(encoding.feature_names, "/model/feature_names")
+    _expect(tuple(model.feature_names) == encoding.feature_names, "/model/feature_names", "the features of the columns")
+    rows = 1 if len(model.classes) == 2 else len(model.classes)
+    _expect(rows * encoding.width <= MAX_WEIGHTS, "/model/weights", f"at most {MAX_WEIGHTS:,} weights")
+    shaped = len(model.weights) == rows and all(len(row) == encoding.width for row in model.weights)
+    _expect(shaped, "/model/weights", f"{rows} row(s) of {encoding.width} numbers")
+    _expect(len(model.bias) == rows, "/model/bias", f"{rows} number(s)")
+    _expect(np.isfinite(Scorer(model).baseline).all(), "/model/weights", "finite scores for the average sample")
+
+
+def _checked_state(model: Model, options: Options, arrays: Mapping[str, StateArray]) -> dict[str, Floats]:
+    if not arrays:
+        return {}
+    scorer = Scorer(model)
+    shapes = CRITERIA[model.criterion].state_shapes(options, scorer.encoding.width, scorer.decision)
+    shapes = {**shapes, SCALE_STATE: ()} if shapes else {}
+    _expect(arrays.keys() == shapes.keys(), "/state", f"the arrays {listed(list(shapes))}" if shapes else "no arrays")
+    for name, shape in shapes.items():
+        fits = tuple(arrays[name].shape) == shape and len(arrays[name].values) == math.prod(shape)
+        _expect(fits, f"/state/{name}", f"an array of shape {list(shape)}")
+    _expect(arrays[SCALE_STATE].values[0] >= 0, f"/state/{SCALE_STATE}", "a number that is not negative")
+    return {name: np.array(arrays[name].values).reshape(shape) for name, shape in shapes.items()}

@@ -1,0 +1,103 @@
+"""Learning from more samples, into a new model."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from lindisc.criteria.base import Criterion, Options
+from lindisc.criteria.registry import CRITERIA
+from lindisc.errors import InvalidInput
+from lindisc.operations.context import Context
+from lindisc.operations.evaluate import encoded_for, no_samples
+from lindisc.operations.fitting import Fit, scale_of
+from lindisc.operations.inputs import opened_source
+from lindisc.operations.preparation import check_margins
+from lindisc.operations.progress import ProgressWriter
+from lindisc.operations.report import review
+from lindisc.operations.scorer import Scorer
+from lindisc.operations.train import SCALE_STATE, Trained, budget_for, finished
+from lindisc.operations.training_set import rows_of, weighted_problem
+from lindisc.schemas.decoding import Body, decode_samples
+from lindisc.schemas.models import Model
+from lindisc.schemas.names import new_model_id
+from lindisc.schemas.requests import UpdateRequest
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.probability import Scale
+from lindisc.solvers.rows import add
+from lindisc.store.database import now
+from lindisc.tables.encoding import Gaps
+from lindisc.tables.samples import EncodedPiece, dropped_notices
+
+
+def update(context: Context, name: str, body: Body) -> Trained:
+    request, matrix = decode_samples(UpdateRequest, body, context.memory)
+    while True:
+        parent, state = context.models.load(name)
+        model, state = _updated(context, parent, state, request, matrix)
+        with context.database.transaction():
+            # If the alias moved meanwhile, committing would lose what the other update learnt. So begin again.
+            if context.models.ready_id(name) != parent.id:
+                continue
+            context.models.add(model, state)
+            if name != parent.id:
+                context.aliases.point(name, model.id)
+            if request.replace:
+                context.models.delete(parent.id)
+            return Trained("stored", model.id, context.models.show(model.id))
+
+
+def _refusal(parent: Model, criterion: Criterion[Any], options: Options, scorer: Scorer) -> InvalidInput:
+    solver = f" with solver {parent.options['solver']}" if "solver" in parent.options else ""
+    if criterion.state_shapes(options, scorer.encoding.width, scorer.decision):
+        reason = "its moments were too large to keep"
+    else:
+        reason = "its weights depend on every sample, which a model does not keep"
+    message = (
+        f"This {parent.criterion} model{solver} cannot be updated: {reason}. Train again on all the data. "
+        "Updates are for mse (pinv, lms), fisher and perceptron."
+    )
+    return InvalidInput("not_updatable", message)
+
+
+def _updated(
+    context: Context, parent: Model, state: dict[str, Floats], request: UpdateRequest, matrix: Floats | None
+) -> tuple[Model, dict[str, Floats]]:
+    began = time.monotonic()
+    criterion, scorer = CRITERIA[parent.criterion], Scorer(parent)
+    options = criterion.options.model_validate(parent.options | {"cv": None})
+    if not state:
+        raise _refusal(parent, criterion, options, scorer)
+    check_margins(criterion, request.margins)
+    prior = Scale(parent.probability_scale, float(state.pop(SCALE_STATE)))
+    with opened_source(context, request, matrix, scorer.encoding) as source:
+        pieces = encoded_for(scorer, request, source)
+        counts, totals, gaps, dropped = context.threads.reduce(pieces, _count, add)
+        if not sum(counts):
+            raise no_samples()
+        rows = rows_of(pieces, counts, context.threads, hold=request.dataset is None and matrix is None)
+        all_totals = totals + parent.class_totals
+        budget = budget_for(context, options, context.memory, began, ProgressWriter(context, None))
+        problem = weighted_problem(rows, scorer.decision, totals, all_totals, options, budget)
+        solution = criterion.update(problem, options, state)
+        found = review(rows, scorer.decision, solution)
+    changes = {
+        "id": new_model_id(),
+        "parent": parent.id,
+        "created_at": now(),
+        "dataset": request.dataset,
+        "class_totals": all_totals.tolist(),
+        "cross_validation": None,
+        "tuning": None,
+    }
+    fitted = Fit(solution, found, scale_of(criterion, found, prior), options)
+    notices = [*gaps.notices(), *dropped_notices(dropped)]
+    return finished(parent.model_copy(update=changes), fitted, notices, time.monotonic() - began)
+
+
+def _count(piece: EncodedPiece) -> tuple[list[int], Floats, Gaps, int]:
+    kept, gaps = piece.samples.open(), Gaps()
+    totals = np.zeros(len(piece.classes) - 1)
+    for block in piece.encode(kept, gaps):
+        totals += np.bincount(block.classes, block.weights, len(totals))
+    return [len(kept.labels.codes)], totals, gaps, kept.dropped

@@ -1,0 +1,74 @@
+"""Classification metrics as summaries that merge, so that any number of rows is measured in bounded memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lindisc.solvers.arrays import Floats
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.probability import log_probabilities
+from lindisc.solvers.rows import Block
+
+MAX_DISTINCT_SCORES = 2**20
+"""Past this, scores that agree in their first digits count as tied in the ROC curve."""
+
+
+def confusion(scores: Floats, block: Block, decision: Decision) -> Floats:
+    """(classes, classes): the weight of each true class (row) by predicted class (column)."""
+    size = decision.class_count
+    cells = block.classes * np.intp(size) + decision.decide(scores)
+    return np.bincount(cells, block.weights, size * size).reshape(size, size).astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Scores with the positive and the negative weight at each, in runs that are sorted only when they grow."""
+
+    runs: list[Floats]
+    dropped_bits: int = 0
+
+    def __add__(self, other: "Ranking") -> "Ranking":
+        merged = Ranking(self.runs + other.runs, max(self.dropped_bits, other.dropped_bits))
+        return merged.sorted() if sum(run.shape[1] for run in merged.runs) > 2 * MAX_DISTINCT_SCORES else merged
+
+    def sorted(self) -> "Ranking":
+        table = np.concatenate(self.runs, axis=1)
+        scores, positive, negative = table.take(table[0].argsort(), axis=1)
+        bits = self.dropped_bits
+        while True:
+            rounded = (scores.view(np.int64) >> bits << bits).view(np.float64)
+            starts = np.flatnonzero(np.concatenate([[True], rounded[1:] != rounded[:-1]]))
+            if len(starts) <= MAX_DISTINCT_SCORES:
+                sums = np.add.reduceat(positive, starts), np.add.reduceat(negative, starts)
+                return Ranking([np.array([rounded[starts], *sums])], bits)
+            bits = max(bits + 2, 24)
+
+    def area(self) -> float | None:
+        """The chance that a positive sample outscores a negative one, with ties counting half."""
+        _, positive, negative = self.sorted().runs[0]
+        if not (positive.any() and negative.any()):
+            return None
+        negative = negative / negative.sum()
+        return min(float(positive @ (negative.cumsum() - negative / 2) / positive.sum()), 1.0)
+
+
+@dataclass(frozen=True)
+class Measures:
+    confusion: Floats
+    log_loss: float
+    """Summed, not averaged."""
+    ranking: Ranking | None
+
+    @staticmethod
+    def of(scores: Floats, block: Block, decision: Decision, scale: float) -> "Measures":
+        weights = np.ones(len(block)) if block.weights is None else block.weights
+        losses = -log_probabilities(scores, decision, scale)[np.arange(len(block)), block.classes]
+        ranking = None
+        if decision.class_count == 2:
+            positive = weights * (block.classes == decision.positive)
+            ranking = Ranking([np.array([scores[:, 0], positive, weights - positive])])
+        return Measures(confusion(scores, block, decision), float(losses @ weights), ranking)
+
+    def __add__(self, other: "Measures") -> "Measures":
+        ranking = self.ranking + other.ranking if self.ranking and other.ranking else None
+        return Measures(self.confusion + other.confusion, self.log_loss + other.log_loss, ranking)
