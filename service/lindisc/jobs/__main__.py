@@ -1,0 +1,3 @@
+from lindisc.jobs.process import main
+
+main()

@@ -1,0 +1,133 @@
+"""Job processes, started when first needed and kept warm for a while."""
+
+import asyncio
+import os
+import pickle
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar, cast
+
+from lindisc.errors import InvalidInput, LindiscError, Unavailable
+from lindisc.jobs.process import LENGTH, message
+from lindisc.operations.context import Context, temporary_root
+from lindisc.store.database import storage_errors
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_IDLE_SECONDS = 300
+_GRACE_SECONDS = 10
+"""Solvers stop by themselves at the time limit. This is for them to report, before their process is killed."""
+
+
+def _environment(context: Context) -> dict[str, str]:
+    settings = context.settings
+    defaults = {
+        "NUMBA_CACHE_DIR": str(settings.data_dir / "cache" if not settings.read_only else temporary_root(settings)),
+        "POLARS_MAX_THREADS": str(settings.threads),
+        # Blocks come and go by the thousand; glibc should reuse their pages, not ask the kernel for each anew.
+        "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+        "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
+    }
+    # Our own threads run over blocks, and a BLAS pool would fight them.
+    single = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+    private = ("LINDISC_API_KEY", "LINDISC_SCORING_KEY")
+    return defaults | {name: value for name, value in os.environ.items() if name not in private} | single
+
+
+class JobProcess:
+    def __init__(self, context: Context) -> None:
+        self._scratch = context.temporary_path()
+        with storage_errors():
+            self._scratch.mkdir()
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            # -P: a file in the working folder must not shadow a library.
+            command = [sys.executable, "-P", "-m", "lindisc.jobs", str(theirs.fileno())]
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=_environment(context)
+            )
+        self._greeting = message((context.settings, self._scratch, context.owner))
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        self.retirement: asyncio.TimerHandle | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    async def call(self, operation: object, arguments: object) -> object:
+        if self._streams is None:
+            self._streams = await asyncio.open_connection(sock=self._socket, limit=2**22)
+            self._streams[1].write(self._greeting)
+        reader, writer = self._streams
+        writer.write(message((operation, arguments)))
+        (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
+        return pickle.loads(await reader.readexactly(length))
+
+    def kill(self) -> asyncio.Future[None]:
+        self._process.kill()
+        (self._streams[1] if self._streams else self._socket).close()
+        return asyncio.get_running_loop().run_in_executor(None, self._clean_up)
+
+    def _clean_up(self) -> None:
+        self._process.communicate()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+class Pool:
+    """Runs operations in job processes. The lanes bound how many run at once."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._idle: list[JobProcess] = []
+        self._ending: set[asyncio.Future[None]] = set()
+
+    async def run(self, operation: Callable[Concatenate[Context, P], T], *arguments: P.args, **_: P.kwargs) -> T:
+        """Cancelling the caller kills the process, and so stops the work."""
+        process, limit = self._take(), self._context.settings.max_seconds
+        try:
+            async with asyncio.timeout(limit + _GRACE_SECONDS):
+                outcome = await process.call(operation, arguments)
+        except BaseException as error:
+            self._end(process)
+            if isinstance(error, TimeoutError):
+                raise InvalidInput(
+                    "time_limit", f"The work took more than {limit:g} seconds (--max-seconds)."
+                ) from None
+            if isinstance(error, (asyncio.IncompleteReadError, ConnectionError)):
+                text = "The process that did this work was killed, perhaps for lack of memory."
+                raise Unavailable("job_lost", text) from None
+            raise
+        process.retirement = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._retire, process)
+        self._idle.append(process)
+        if isinstance(outcome, LindiscError):
+            raise outcome
+        return cast(T, outcome)
+
+    def _take(self) -> JobProcess:
+        while self._idle:
+            process = self._idle.pop()  # The last one used has the most libraries loaded.
+            if process.retirement:
+                process.retirement.cancel()
+            if process.alive:
+                return process
+            self._end(process)
+        return JobProcess(self._context)
+
+    def _retire(self, process: JobProcess) -> None:
+        if process in self._idle:
+            self._idle.remove(process)
+            self._end(process)
+
+    def _end(self, process: JobProcess) -> None:
+        ending = process.kill()
+        self._ending.add(ending)
+        ending.add_done_callback(self._ending.discard)
+
+    async def close(self) -> None:
+        while self._idle:
+            self._end(self._idle.pop())
+        await asyncio.gather(*self._ending)

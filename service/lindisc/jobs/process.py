@@ -1,0 +1,79 @@
+"""A job process: it takes one operation at a time from its server, and ends when the server does."""
+
+import os
+import pickle
+import shutil
+import signal
+import socket
+import struct
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from lindisc.errors import Crashed, LindiscError, TooLarge
+from lindisc.operations.context import Context
+from lindisc.store.database import storage_errors
+
+LENGTH = struct.Struct("<Q")
+_NICENESS = 5
+
+
+def message(value: object) -> bytes:
+    """Pickles pass only between a server and its own children, over a private socket, and are never stored."""
+    payload = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(payload)) + payload
+
+
+def trace_of(error: BaseException) -> str:
+    """Where an error arose, without its message, which may quote a sample."""
+    return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
+
+
+def main() -> None:
+    # A signal to the whole process group must leave the draining to the server.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(_NICENESS)
+    np.seterr(all="ignore")  # Results are checked for overflow, which gives a clear error.
+    threading.Thread(target=_end_with_server, daemon=True).start()
+    with socket.socket(fileno=int(sys.argv[1])) as channel, channel.makefile("rb") as incoming:
+        context = Context(*_receive(incoming))
+        while True:
+            channel.sendall(message(_outcome(context, *_receive(incoming))))
+            _clear(context.scratch)
+
+
+def _end_with_server() -> None:
+    os.read(0, 1)  # The server never writes here, so this returns when it is gone.
+    os._exit(0)
+
+
+def _receive(incoming: BinaryIO) -> Any:
+    header = incoming.read(LENGTH.size)
+    if not header:
+        os._exit(0)
+    return pickle.loads(incoming.read(LENGTH.unpack(header)[0]))
+
+
+def _outcome(context: Context, operation: Any, arguments: tuple[Any, ...]) -> object:
+    try:
+        with storage_errors():
+            return operation(context, *arguments)
+    except LindiscError as error:
+        return error.with_traceback(None)
+    except MemoryError:
+        return TooLarge("memory_limit", "The machine ran out of memory for this work.")
+    except Exception as error:
+        return Crashed("internal_error", trace_of(error))
+
+
+def _clear(scratch: Path) -> None:
+    for path in scratch.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
