@@ -1,0 +1,44 @@
+"""Logs as one JSON object per line, on standard error. They never hold a key, a body or a query."""
+
+import logging
+from contextvars import ContextVar
+from typing import Any
+
+import orjson
+
+from lindisc.store.database import now
+
+logger = logging.getLogger("lindisc")
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+
+def log(event: str, level: int = logging.INFO, **fields: Any) -> None:
+    logger.log(level, event, extra={"fields": {"request_id": request_id.get(), **fields}})
+
+
+def log_crash(trace: str) -> None:
+    log("crash", logging.ERROR, trace=trace)
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {"time": now(), "level": record.levelname.lower(), "event": record.getMessage(), "pid": record.process}
+        if record.exc_info and record.exc_info[0]:
+            line["error"] = record.exc_info[0].__name__
+        return orjson.dumps(line | getattr(record, "fields", {})).decode()
+
+
+def _not_an_upgrade_notice(record: logging.LogRecord) -> bool:
+    """Java's client offers HTTP/2 with every request. Declining is normal, and uvicorn warns of it twice."""
+    return not str(record.msg).startswith(("Unsupported upgrade request", "No supported WebSocket library"))
+
+
+CONFIG: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": JsonFormatter}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "json", "filters": [_not_an_upgrade_notice]}
+    },
+    "loggers": {name: {"handlers": ["stderr"], "level": "INFO", "propagate": False} for name in ("lindisc", "uvicorn")},
+}

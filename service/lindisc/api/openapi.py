@@ -1,0 +1,121 @@
+"""The OpenAPI document, shaped so that client generators read it well."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from fastapi.openapi.utils import get_openapi
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from lindisc import __version__
+from lindisc.api.access import Access
+from lindisc.api.problems import MEDIA_TYPE
+from lindisc.api.routing import Content, Operation, Route
+from lindisc.schemas.common import Problem
+
+_REFERENCE = "#/components/schemas/{model}"
+_ERRORS = {
+    401: "The key is absent or wrong.",
+    403: "The key may only score, the server is read-only, or the request came from another site.",
+    404: "The model, alias or dataset does not exist.",
+    409: "What is stored does not allow this now.",
+    413: "The input is past a limit of size or memory.",
+    422: "The input is wrong. `errors` names the places.",
+    429: "A queue is full. Try again after `Retry-After` seconds.",
+    503: "The process or the cluster that did the work was lost, or the server is stopping.",
+    507: "The disk is full. Nothing was changed.",
+}
+
+
+def _resolved(content: Content) -> type[BaseModel] | str | None:
+    return content if content is None or isinstance(content, (str, type)) else content()
+
+
+def _content(content: Content) -> dict[str, Any]:
+    kind = _resolved(content)
+    if isinstance(kind, type):
+        return {"application/json": {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}}
+    if kind is None:
+        return {}
+    return {
+        kind: {"schema": {"type": "string"} if kind.startswith("text/") else {"type": "string", "format": "binary"}}
+    }
+
+
+def _error_statuses(operation: Operation, has_parameters: bool) -> list[int]:
+    statuses = set(operation.errors)
+    if operation.access > Access.OPEN:
+        statuses |= {401, 403}
+    if operation.access is Access.WRITE:
+        statuses |= {429, 507}
+    if operation.body:
+        statuses |= {413, 422, 429, 503, 507}
+    if has_parameters:
+        statuses |= {404, 422} if "{" in operation.path else {422}
+    return sorted(statuses)
+
+
+def _describe(entry: dict[str, Any], operation: Operation) -> None:
+    responses: dict[str, dict[str, Any]] = {}
+    for status, (description, content) in operation.replies.items():
+        responses[str(status)] = {"description": description} | ({"content": _content(content)} if content else {})
+        if status in (201, 202):
+            responses[str(status)]["headers"] = {
+                "Location": {"description": "Where it is.", "schema": {"type": "string"}}
+            }
+    for status in _error_statuses(operation, "parameters" in entry):
+        problem = {MEDIA_TYPE: _content(Problem)["application/json"]}
+        responses[str(status)] = {"description": _ERRORS[status], "content": problem}
+    entry["responses"] = responses
+    entry["security"] = [] if operation.access is Access.OPEN else [{"key": []}, {}]
+    if operation.body:
+        body = _content(operation.body)
+        if operation.examples:
+            body["application/json"]["examples"] = {
+                title: {"summary": title, "value": value} for title, value in operation.examples.items()
+            }
+        entry["requestBody"] = {"required": True, "content": body}
+    for parameter in entry.get("parameters", ()):
+        # A parameter is left out, never null.
+        schema = parameter["schema"]
+        schema.update(schema.pop("anyOf", [{}])[0])
+        _tidy(schema)
+
+
+def _tidy(schema: dict[str, Any]) -> None:
+    """Give numbers their size, or some generators use 32 bits, and drop the titles that pydantic makes up."""
+    schema.pop("title", None)
+    if schema.get("default", True) is None:
+        del schema["default"]
+    if size := {"number": "double", "integer": "int64"}.get(schema.get("type", "")):
+        schema["format"] = size
+    for part in (
+        *schema.get("properties", {}).values(),
+        *schema.get("anyOf", ()),
+        schema.get("items"),
+        schema.get("additionalProperties"),
+    ):
+        if isinstance(part, dict):
+            _tidy(part)
+
+
+def document(routes: Sequence[Route]) -> dict[str, Any]:
+    description = "Send a table, get a small linear model that you can read, and score with it at once."
+    spec = get_openapi(title="lindisc", version=__version__, description=description, routes=routes)
+    contents: list[Content] = [Problem]
+    for route in routes:
+        operation = route.operation
+        _describe(spec["paths"][operation.path][operation.method.lower()], operation)
+        contents += [operation.body, *(content for _, content in operation.replies.values())]
+    models = dict.fromkeys(kind for kind in map(_resolved, contents) if isinstance(kind, type))
+    schemas = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)[1]["$defs"]
+    for schema in schemas.values():
+        _tidy(schema)
+    key = {"type": "http", "scheme": "bearer", "description": "Needed unless the server listens on loopback only."}
+    spec["components"] = {"schemas": schemas, "securitySchemes": {"key": key}}
+    return spec
+
+
+def as_text(routes: Sequence[Route]) -> str:
+    return json.dumps(document(routes), indent=2, ensure_ascii=False) + "\n"

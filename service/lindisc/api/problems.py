@@ -1,0 +1,86 @@
+"""The one place where errors become status codes, as RFC 9457 bodies of bounded size."""
+
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from lindisc import errors
+from lindisc.api.logs import log_crash
+from lindisc.errors import Crashed, LindiscError
+from lindisc.schemas.decoding import MAX_FAULTS
+
+MEDIA_TYPE = "application/problem+json"
+_MAX_BYTES = 9_500
+
+_STATUS: dict[type[LindiscError], int] = {
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.InvalidInput: 422,
+    errors.Busy: 429,
+    errors.Unavailable: 503,
+    errors.StorageFull: 507,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}}
+
+
+def _shortened(text: str, limit: int) -> str:
+    """Cut by the bytes of its JSON, in which one character can take six."""
+    text = text[: limit + 1].encode(errors="replace").decode()
+    while len(orjson.dumps(text)) > limit:
+        text = text[: len(text) * 3 // 4] + "…"
+    return text
+
+
+def problem(
+    path: str, status: int, code: str, detail: str, places: list[dict[str, Any]], headers: dict[str, str] | None = None
+) -> Response:
+    headers = headers or _HEADERS.get(status)
+    detail = _shortened(detail, 3000)
+    if path == "/v2" or path.startswith("/v2/"):
+        # The Open Inference Protocol has an error body of its own, and 400 for bad input.
+        return Response(orjson.dumps({"error": detail}), 400 if status == 422 else status, headers, "application/json")
+    shown = [
+        {
+            key: _shortened(value, 1000) if isinstance(value, str) else value
+            for key, value in place.items()
+            if value is not None
+        }
+        for place in places[:MAX_FAULTS]
+    ]
+    fields = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code}
+    while len(body := orjson.dumps(fields | {"detail": detail, "errors": shown})) > _MAX_BYTES:
+        shown.pop()
+    return Response(body, status, headers, MEDIA_TYPE)
+
+
+def hide_crash(error: Crashed) -> LindiscError:
+    log_crash(error.message)
+    return LindiscError(error.code, "lindisc has a fault. Its log has the details.")
+
+
+def from_error(path: str, error: LindiscError) -> Response:
+    if isinstance(error, Crashed):
+        error = hide_crash(error)
+    places = [vars(fault) for fault in error.faults[:MAX_FAULTS]]
+    return problem(path, _STATUS.get(type(error), 500), error.code, error.message, places)
+
+
+async def on_error(request: Request, error: Exception) -> Response:
+    """The errors that the framework raises: a bad parameter, or no such route."""
+    path = request.scope["path"]
+    if isinstance(error, RequestValidationError):
+        places = [{"message": item["msg"], "parameter": str(item["loc"][:2][-1])} for item in error.errors()]
+        return problem(path, 422, "invalid_parameter", f"{places[0]['parameter']}: {places[0]['message']}", places)
+    assert isinstance(error, HTTPException)
+    detail = f"{error.detail}: {request.method} {errors.quoted(path)}. /docs lists the routes."
+    return problem(
+        path, error.status_code, HTTPStatus(error.status_code).name.lower(), detail, [], dict(error.headers or {})
+    )

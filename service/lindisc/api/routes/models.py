@@ -1,0 +1,126 @@
+"""`/models`: listing, showing, deleting, evaluating, updating, exporting and importing."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import orjson
+from fastapi import Query
+from starlette.requests import Request
+from starlette.responses import Response
+
+from lindisc.api.access import Access
+from lindisc.api.bodies import Incoming
+from lindisc.api.routes.training import model_reply
+from lindisc.api.routing import ModelName, Operation, Routes, json_reply
+from lindisc.api.service import service_of
+from lindisc.errors import StorageFull
+from lindisc.operations.context import Context
+from lindisc.operations.evaluate import evaluate
+from lindisc.operations.progress import fail_abandoned
+from lindisc.operations.transfer import export_model, import_model
+from lindisc.operations.update import update
+from lindisc.schemas.models import Model, ModelExport, ModelPage
+from lindisc.schemas.requests import EvaluateRequest, UpdateRequest
+from lindisc.schemas.results import Evaluation
+
+routes = Routes("models")
+
+_EXAMPLES = {"For the model named example": {"samples": [[1, 1], [3, 3]], "labels": ["w1", "w2"]}}
+_STORED = {201: ("The new model, which is on disk.", Model)}
+
+
+def _up_to_date(request: Request) -> Context:
+    context = service_of(request).context
+    with suppress(StorageFull):
+        fail_abandoned(context)
+    return context
+
+
+@routes.add(Operation("GET", "/models", "listModels", Access.READ, {200: ("A page of models.", ModelPage)}))
+def list_models(
+    request: Request,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most models on a page.")] = 100,
+    cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="`next` of the page before.")] = None,
+) -> Response:
+    """List models, newest first."""
+    items, position = _up_to_date(request).models.page(limit, None if cursor is None else int(cursor))
+    following = None if position is None else str(position)
+    return json_reply(orjson.dumps({"items": list(map(orjson.Fragment, items)), "next": following}))
+
+
+@routes.add(Operation("POST", "/models/import", "importModel", Access.WRITE, _STORED, ModelExport))
+async def import_document(request: Request) -> Response:
+    """Import a model.
+
+    The copy scores bit for bit as the original does. It gets an id of its own, and no alias.
+    """
+    jobs = service_of(request).jobs
+    async with Incoming(request).queued(jobs.general) as (body, _):
+        return model_reply(await jobs.run(import_model, body))
+
+
+@routes.add(Operation("GET", "/models/{id}", "getModel", Access.READ, {200: ("The model.", Model)}))
+def get_model(request: Request, name: ModelName) -> Response:
+    """Show a model."""
+    return json_reply(_up_to_date(request).models.show(name))
+
+
+@routes.add(
+    Operation("DELETE", "/models/{id}", "deleteModel", Access.WRITE, {204: ("It is gone.", None)}, errors=(409,))
+)
+def delete_model(request: Request, name: ModelName) -> Response:
+    """Delete a model.
+
+    It takes an id, not an alias. If the model is still training, the work stops.
+    """
+    service_of(request).context.models.delete(name)
+    return Response(status_code=204)
+
+
+@routes.add(
+    Operation(
+        "POST",
+        "/models/{id}/evaluate",
+        "evaluateModel",
+        Access.READ,
+        {200: ("The metrics.", Evaluation)},
+        EvaluateRequest,
+        (409,),
+        _EXAMPLES,
+    )
+)
+async def evaluate_model(request: Request, name: ModelName) -> Response:
+    """Measure a model on labelled samples."""
+    jobs = service_of(request).jobs
+    async with Incoming(request).queued(jobs.general) as (body, _):
+        return json_reply(await jobs.run(evaluate, name, body))
+
+
+@routes.add(
+    Operation("POST", "/models/{id}/update", "updateModel", Access.WRITE, _STORED, UpdateRequest, (409,), _EXAMPLES)
+)
+async def update_model(request: Request, name: ModelName) -> Response:
+    """Learn from more samples.
+
+    The result is a new model. An update through an alias moves the alias to it.
+    """
+    jobs = service_of(request).jobs
+    async with Incoming(request).queued(jobs.general) as (body, _):
+        return model_reply(await jobs.run(update, name, body))
+
+
+@routes.add(
+    Operation(
+        "GET",
+        "/models/{id}/export",
+        "exportModel",
+        Access.READ,
+        {200: ("The document.", ModelExport)},
+        errors=(409, 429, 503),
+    )
+)
+async def export_document(request: Request, name: ModelName) -> Response:
+    """Export a model as one self-contained document."""
+    jobs = service_of(request).jobs
+    with jobs.general.place():
+        return json_reply(await jobs.run(export_model, name))

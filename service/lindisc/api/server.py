@@ -1,0 +1,117 @@
+"""Running the application under uvicorn, with one worker or several."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import threading
+import time
+from contextlib import ExitStack
+from functools import partial
+from types import FrameType
+
+import numpy as np
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
+
+from lindisc.api import logs
+from lindisc.api.access import needs_generated_key
+from lindisc.api.app import create_app
+from lindisc.api.metrics import SHARED_FOLDER
+from lindisc.errors import InvalidInput
+from lindisc.settings import Settings
+from lindisc.store.database import Database
+from lindisc.store.keys import generate_key, stored_digests
+
+MIN_KEY_LENGTH = 16
+
+
+def serve(settings: Settings) -> None:
+    """Returns after SIGTERM or SIGINT, once running work has ended or `drain_seconds` have passed."""
+    _check_keys(settings)
+    database = Database(settings.data_dir, settings.read_only)
+    database.prepare()
+    config = uvicorn.Config(
+        partial(_worker_app, settings),
+        factory=True,
+        host=settings.host,
+        port=settings.port,
+        workers=settings.workers,
+        loop="uvloop",
+        # The default parser drops the body of a request that offers `Upgrade: h2c`, as curl and Java do.
+        http="zttp",
+        ws="none",
+        lifespan="on",
+        log_config=logs.CONFIG,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=settings.drain_seconds,  # type: ignore[arg-type]
+        timeout_worker_healthcheck=30,
+    )
+    with ExitStack() as stack:
+        listener = stack.enter_context(config.bind_socket())
+        _provide_key(settings, database)
+        if settings.workers > 1:
+            os.environ[SHARED_FOLDER] = stack.enter_context(tempfile.TemporaryDirectory(prefix="lindisc-metrics-"))
+            Multiprocess(config, [listener]).run()
+            return
+        # uvicorn raises the signal again after draining, which would turn a clean stop into a failure.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda number, frame: None)
+        server = uvicorn.Server(config)
+        server.run([listener])
+        if not server.started:
+            sys.exit(1)
+
+
+def _check_keys(settings: Settings) -> None:
+    keys = [key for key in (settings.api_key, settings.scoring_key) if key is not None]
+    if keys and settings.no_auth:
+        raise InvalidInput("invalid_settings", "--no-auth cannot go with a key.")
+    if any(len(key) < MIN_KEY_LENGTH or not key.isascii() or key != key.strip() for key in keys):
+        raise InvalidInput("invalid_settings", f"A key must have at least {MIN_KEY_LENGTH} ASCII characters.")
+    if len(set(keys)) < len(keys):
+        raise InvalidInput("invalid_settings", "--scoring-key must differ from --api-key.")
+
+
+def _provide_key(settings: Settings, database: Database) -> None:
+    if not needs_generated_key(settings) or stored_digests(database):
+        return
+    if settings.read_only:
+        if settings.scoring_key is None:
+            raise InvalidInput("invalid_settings", "This backup holds no key. Set --scoring-key or --api-key.")
+    elif key := generate_key(database):
+        # To standard output, since the log goes to standard error.
+        print(f"Your key, shown only this once: {key}", flush=True)
+
+
+def _worker_app(settings: Settings) -> FastAPI:
+    """Called in each worker, after uvicorn has set its signal handlers."""
+    np.seterr(all="ignore")  # Scores are checked for overflow, which gives a clear error.
+    app = create_app(settings)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, partial(_note_stop, app, signal.getsignal(number)))
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=[supervisor], daemon=True).start()
+    # The collector then never walks the libraries' objects again, which shortens its pauses.
+    gc.freeze()
+    gc.enable()
+    return app
+
+
+def _note_stop(app: FastAPI, uvicorn_handler: object, number: int, frame: FrameType | None) -> None:
+    for service in app.state.services:
+        service.stopping_since = service.stopping_since or time.monotonic()
+    assert callable(uvicorn_handler)
+    uvicorn_handler(number, frame)
+
+
+def _stop_after(supervisor: multiprocessing.process.BaseProcess) -> None:
+    """A worker whose supervisor was killed must not keep the port."""
+    supervisor.join()
+    os.kill(os.getpid(), signal.SIGTERM)

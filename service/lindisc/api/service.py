@@ -1,0 +1,48 @@
+"""What one server process holds while it runs."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from starlette.requests import Request
+
+from lindisc.api.access import Gate
+from lindisc.api.metrics import Metrics
+from lindisc.api.problems import hide_crash
+from lindisc.errors import StorageFull
+from lindisc.jobs.dispatch import Jobs
+from lindisc.operations.context import Context, temporary_root
+from lindisc.operations.progress import fail_abandoned
+from lindisc.settings import Settings
+from lindisc.store.database import Database
+from lindisc.store.scratch import own_scratch
+
+
+class Service:
+    def __init__(self, context: Context) -> None:
+        self.context, self.settings = context, context.settings
+        self.gate = Gate(context.settings, context.database)
+        self.metrics = Metrics()
+        self.jobs = Jobs(context, self.metrics.lane_changed, hide_crash)
+        self.stopping_since: float | None = None
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.scope["service"]
+    return service
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Service]:
+    Database(settings.data_dir, settings.read_only).prepare()
+    with own_scratch(temporary_root(settings)) as scratch:
+        context = Context(settings, scratch, scratch.name)
+        with suppress(StorageFull):  # A full disk must not keep the models from scoring.
+            fail_abandoned(context)
+        context.datasets.sweep()
+        service = Service(context)
+        try:
+            yield service
+        finally:
+            spent = time.monotonic() - (service.stopping_since or time.monotonic())
+            await service.jobs.close(settings.drain_seconds - spent)
