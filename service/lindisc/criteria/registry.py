@@ -9,10 +9,12 @@ from lindisc.criteria.logistic import Logistic
 from lindisc.criteria.min_misclassification import MinMisclassification
 from lindisc.criteria.mse import Mse
 from lindisc.criteria.perceptron import Perceptron
+from lindisc.criteria.zero_one import ZeroOne
 
 _ALL: list[Criterion[Any]] = [
     Mse(),
     MinMisclassification(),
+    ZeroOne(),
     Fisher(),
     Perceptron(),
     HoKashyap(),

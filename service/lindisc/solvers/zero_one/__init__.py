@@ -1,0 +1,1 @@
+"""Minimising the weighted number of errors itself."""

@@ -1,0 +1,175 @@
+"""From convex starts, through the search and perhaps a proof, to the widest margin."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from lindisc.errors import LindiscError, Notice, invalid_at
+from lindisc.solvers.problem import Budget, Problem, Solution, StopReason
+from lindisc.solvers.zero_one.distinct import Distinct, Found, better, row_per_class, weighted_errors
+from lindisc.solvers.zero_one.frame import Frame
+from lindisc.solvers.zero_one.search import ROUNDS, Search
+from lindisc.solvers.zero_one.widening import widen
+
+Start = Callable[[Problem], Solution]
+
+MOST_INEQUALITIES, MOST_COEFFICIENTS = 2000, 200
+"""The size limit of the exact solver."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    starts: Sequence[Start]
+    """Convex solvers, cheapest first."""
+    separator: Start
+    """One more, which makes no error if more than two classes can be separated."""
+    rounds: int
+    seed: int
+    standardize: bool
+
+
+class Record(NamedTuple):
+    history: list[float]
+    """The fewest errors at the start and after each round."""
+    overlap: bool
+    """Whether some class was shown not to be separable from the rest."""
+
+
+def solve_by_search(problem: Problem, plan: Plan) -> Solution:
+    samples = Distinct.of(problem.gather(), problem.decision.class_count)
+    best, record = _search(samples, plan, problem.budget)
+    solution = _solution(problem, samples, _widened(samples, best, plan, problem.budget), record, "search")
+    if solution.stop_reason != "max_iterations":
+        return solution
+    if len(record.history) <= plan.rounds:
+        return _cut_short(solution, "time_limit", "The search ran out of time. Raise time_limit to look further.")
+    if plan.rounds < ROUNDS:
+        message = f"The search was cut short. Raise max_iterations to {ROUNDS} or more to look further."
+        return _cut_short(solution, "max_iterations", message)
+    return solution
+
+
+def solve_exactly(problem: Problem, plan: Plan, weight_bound: float, seconds: float) -> Solution:
+    from lindisc.solvers.zero_one.exact import prove
+
+    budget = replace(problem.budget, deadline=min(problem.budget.deadline, time.monotonic() + seconds))
+    samples = Distinct.of(problem.gather(), problem.decision.class_count)
+    _check_size(samples)
+    best, record = _search(samples, plan, budget)
+    best = _widened(samples, best, plan, problem.budget)
+    if samples.is_perfect(best):
+        return _solution(problem, samples, best, record, "exact")
+    budget.require(2e8, "The exact solver", "Use solver search.")
+    proof = prove(samples, best, weight_bound, plan.seed, budget)
+    if proof.found.errors < best.errors:
+        best = _widened(samples, proof.found, plan, problem.budget)
+    record.history.append(best.errors)
+    solution = _solution(problem, samples, best, record, "exact")
+    budget.progress(solution.iterations, solution.objective)
+    if samples.is_perfect(best):
+        return solution
+    if best.errors <= proof.lower_bound + proof.slack:
+        return replace(solution, stop_reason="optimal", lower_bound=solution.objective, weight_bound=weight_bound)
+    solution = replace(solution, lower_bound=proof.lower_bound, weight_bound=weight_bound)
+    gap = f"The model makes {solution.objective:g} errors, and only {proof.lower_bound:g} are proved unavoidable."
+    if proof.timed_out:
+        return _cut_short(solution, "time_limit", f"{gap} Raise time_limit to narrow the gap.")
+    return _cut_short(solution, "stalled", f"{gap} Rounding hides the rest; lower weight_bound to narrow the gap.")
+
+
+def _check_size(samples: Distinct) -> None:
+    inequalities = len(samples.x) * (samples.decision.class_count - 1)
+    coefficients = samples.decision.discriminants * (1 + samples.x.shape[1])
+    if inequalities > MOST_INEQUALITIES or coefficients > MOST_COEFFICIENTS:
+        raise invalid_at(
+            "/options/solver",
+            "too_large_for_exact",
+            f"Solver exact takes up to {MOST_INEQUALITIES:,} inequalities (distinct samples × rival classes) and "
+            f"{MOST_COEFFICIENTS} coefficients, and this problem has {inequalities:,} and {coefficients:,}. "
+            "Use solver search.",
+        )
+
+
+def _search(samples: Distinct, plan: Plan, budget: Budget) -> tuple[Found, Record]:
+    """The best solution, in the caller's units."""
+    starts, overlap = _starts(samples, plan, budget)
+    best = min(starts, key=lambda found: found.errors)
+    history = [best.errors]
+    budget.progress(0, best.errors)
+    if samples.is_perfect(best) or budget.expired:
+        return best, Record(history, overlap)
+
+    count, width = samples.x.shape
+    size = 8 * (4 * min(count, width) * width + 5 * budget.threads * count * samples.decision.class_count)
+    budget.require(size, "The search", "Use fewer samples, features or classes.")
+    frame = Frame.of(samples)
+    ranked = sorted(starts[1:] or starts, key=lambda found: found.errors)
+    rounds = Search(frame, plan.seed, budget).rounds([frame.from_caller(found.a) for found in ranked])
+    for found in islice(rounds, plan.rounds):
+        best = better(best, samples.judge(frame.to_caller(found.a)))
+        if budget.expired:
+            break
+        history.append(best.errors)
+        budget.progress(len(history) - 1, best.errors)
+        if samples.is_perfect(best):
+            break
+    return best, Record(history, overlap)
+
+
+def _starts(samples: Distinct, plan: Plan, budget: Budget) -> tuple[list[Found], bool]:
+    """The heaviest class for every sample, then the convex solutions. One thread solves, so that rounding repeats."""
+    problem = Problem.of(samples.block, samples.decision, Budget(budget.deadline, budget.memory))
+    starts = [samples.judge(samples.always(int(problem.class_totals.argmax())))]
+    overlap = samples.unavoidable > 0
+    may_separate = samples.decision.class_count > 2 and not samples.unavoidable
+    for start in [*plan.starts, plan.separator] if may_separate else plan.starts:
+        if samples.is_perfect(starts[-1]) or (budget.expired and len(starts) > 1):
+            break
+        try:
+            solution = start(problem)
+        except LindiscError:
+            # That criterion has no model of these data, so there is none to beat.
+            continue
+        overlap |= solution.separable is False
+        if np.isfinite(solution.coefficients).all():
+            starts.append(samples.judge(row_per_class(solution.coefficients)))
+    return starts, overlap
+
+
+def _widened(samples: Distinct, found: Found, plan: Plan, budget: Budget) -> Found:
+    """Features of very different sizes can defeat widening in the caller's units; standardised ones come next."""
+    for standardize in sorted({plan.standardize, True}):
+        wide = samples.judge(widen(samples, found.a, standardize, budget))
+        if wide.errors <= found.errors:
+            return wide
+    return found
+
+
+def _solution(problem: Problem, samples: Distinct, best: Found, record: Record, solver: str) -> Solution:
+    """As after a search that did all its work."""
+    decision = problem.decision
+    coefficients = samples.for_caller(best.a, decision)
+    errors = problem.rows.summarise(lambda block: weighted_errors(decision, coefficients, block))
+    perfect = samples.is_perfect(best)
+    separable = False if record.overlap else None
+    if not errors:
+        # With more classes, a joint decision can be faultless though no class is separable from the rest.
+        separable = True if decision.class_count == 2 else None
+    return Solution(
+        coefficients,
+        solver,
+        errors,
+        stop_reason="max_iterations" if not perfect else "optimal" if errors else "separated",
+        iterations=max(len(record.history) - 1, 1),
+        history=[*record.history[1:-1], errors],
+        separable=separable,
+        lower_bound=errors if perfect else samples.unavoidable,
+    )
+
+
+def _cut_short(solution: Solution, reason: StopReason, message: str) -> Solution:
+    return replace(solution, converged=False, stop_reason=reason, notices=(Notice("not_converged", message),))
