@@ -31,4 +31,4 @@ class HoKashyap(Criterion[HoKashyapOptions]):
         return train_ho_kashyap(problem, options.step, options.max_iterations, options.tolerance)
 
     def copies_held(self, options: HoKashyapOptions) -> float:
-        return 5
+        return 3

@@ -43,7 +43,7 @@ def solve_fisher(
         standard = standard[[decision.positive]] - standard[[1 - decision.positive]]
 
     ratio = max(float((shares / within).sum() / kept), 0.0)
-    notices = ridge.notices + ((_SINGULAR_NOTICE,) if within.min() <= LEAST_WITHIN_SHARE else ())
+    notices = ridge.notices + ((_SINGULAR_NOTICE,) if ratio > 0.5 / LEAST_WITHIN_SHARE else ())
     return Solution(equations.scaling.to_caller(standard), "lda", ratio, history=[ratio], notices=notices)
 
 
@@ -54,8 +54,8 @@ def _per_class(signed: Floats, decision: Decision) -> Floats:
 
 def _mean_within(equations: NormalEquations, between: Floats, standardize: bool) -> float:
     """The mean diagonal of the within-class scatter, over the features that vary."""
-    varies = equations.scaling.varies
-    within = np.maximum(equations.moments.total - (between**2).sum(axis=0), 0)
+    varies, total = equations.scaling.varies, equations.moments.total
+    within = np.maximum(total - (between**2).sum(axis=0), LEAST_WITHIN_SHARE * total)
     if not standardize:
         within *= equations.scaling.scale**2
     return float(within[varies].mean()) if varies.any() else 0.0

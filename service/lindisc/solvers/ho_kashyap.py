@@ -15,13 +15,15 @@ PROOF_SAMPLES_PER_FEATURE = 20
 def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, tolerance: float) -> Solution:
     """Each discriminant stops once it separates its two sides, or its objective falls by under `tolerance` of it."""
     equations = NormalEquations.of(problem)
+    cells = problem.rows.count * (2 * problem.rows.width + 10 * problem.decision.discriminants)
+    problem.budget.require(8 * cells, "ho-kashyap, which holds all samples,", "Choose min-misclassification.")
     samples, spectrum, scaling = problem.gather(), equations.spectrum, equations.scaling
     count, total = len(samples), equations.moments.total
     # Orthonormal under the sample weights, so that Y⁺b is one product. Rows run along the samples, for speed.
     basis = np.empty((1 + len(spectrum.values), count))
     basis[0] = 1 / np.sqrt(total)
     for block in problem.rows.blocks():
-        centred = (block.x - equations.moments.origin - equations.moments.offset) * scaling.factor
+        centred = equations.moments.centred(block.x) * scaling.factor
         basis[1:, block.start : block.start + len(block)] = (spectrum.project(centred) / spectrum.values).T
     weights = np.ones(count) if samples.weights is None else samples.weights
     signs = np.ascontiguousarray(problem.decision.signs(samples.classes).T)

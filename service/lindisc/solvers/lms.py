@@ -15,7 +15,6 @@ from lindisc.solvers.online import Learner
 from lindisc.solvers.problem import Problem, Solution, StopReason
 from lindisc.solvers.rows import Block
 from lindisc.solvers.scaling import Scaling
-from lindisc.solvers.shuffle import visiting
 
 DEFAULT_TOLERANCE = 1e-3
 EXACT_FIT = 1e-16
@@ -50,9 +49,9 @@ def train_lms(
     first = at_zero if steps.initial_weights is None else _objective(problem, learner, start)
     history = History(problem.budget)
     reason: StopReason | None = None
-    with visiting(rows, shuffle, seed, problem.budget) as samples:
+    with learner.passes(problem, shuffle, seed, step) as make_pass:
         while reason is None:
-            learner.make_pass(problem.budget, samples, step)
+            make_pass(problem.budget)
             a = learner.estimate
             objective = _objective(problem, learner, a)
             if not objective < math.inf or (steps.schedule == "constant" and objective > BLOW_UP * (first + at_zero)):

@@ -40,6 +40,12 @@ class Moments:
     def squares(self) -> Floats:
         return self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal()
 
+    def centred(self, x: Floats) -> Floats:
+        """x − mean, to the last digit."""
+        centred = x - self.origin
+        centred -= self.offset
+        return centred
+
     def __add__(self, other: "Moments") -> "Moments":
         total = self.total + other.total
         share = other.total / total

@@ -22,6 +22,8 @@ SMALL_TABLE = 2**13
 """Up to this many cells, that pass costs next to nothing and is always made."""
 NOISE = 16 * EPSILON
 
+Inverse = Callable[[Floats], Floats]
+
 
 @dataclass(frozen=True)
 class Ridge:
@@ -66,12 +68,14 @@ class NormalEquations:
     @cached_property
     def samples(self) -> tuple[Floats, Floats]:
         """Z and t themselves, for wide data."""
+        return self._samples_in(self.scaling)
+
+    def _samples_in(self, units: Scaling) -> tuple[Floats, Floats]:
         assert self.rows is not None
-        block, moments = join(list(self.rows.blocks())), self.moments
-        z = block.x - moments.origin
-        z -= moments.offset
-        z *= self.scaling.factor
-        return block.rooted(z), block.rooted(self.targets(block) - moments.target_mean)
+        block = join(list(self.rows.blocks()))
+        z = self.moments.centred(block.x)
+        z *= units.factor
+        return block.rooted(z), block.rooted(self.targets(block) - self.moments.target_mean)
 
     @cached_property
     def gram(self) -> Floats:
@@ -88,6 +92,10 @@ class NormalEquations:
 
     @cached_property
     def unscaled_spectrum(self) -> Spectrum:
+        """Of the centred samples in the caller's units. Going by way of standard units is safe, but slow if wide."""
+        scale, units = self.scaling.scale[self.scaling.varies], self.scaling.centring()
+        if self.moments.scatter.ndim == 1 and len(scale) and (scale > scale.max() / 1e3).sum() >= len(scale) / 2:
+            return spectrum_of_samples(*self._samples_in(units), units, self.moments.total)
         return self.spectrum.rescaled(self.scaling.scale)
 
     @property
@@ -111,12 +119,11 @@ class NormalEquations:
         """Of several minimisers, the one of least norm in standard units."""
         penalty = np.minimum(self.scaling.penalty(l2, standardize), 1e300)
         notices: list[Notice] = []
-        inverse: Callable[[Floats], Floats] | None
+        inverse: Inverse | None
         if direct := self._solve_directly(penalty):
             weights, inverse, condition = direct
         else:
-            weights, inverse = self._solve_by_spectrum(l2, standardize)
-            condition = self.spectrum.condition
+            weights, inverse, condition = self._solve_by_spectrum(l2, standardize)
             if l2 == 0 and len(self.spectrum.values) < self.scaling.varies.sum():
                 notices.append(_rank_notice(len(self.spectrum.values), int(self.scaling.varies.sum())))
 
@@ -138,9 +145,9 @@ class NormalEquations:
         weights = weights * informative[:, None]
         return Ridge(weights, max(float(squares + np.vdot(weights, penalty * weights)), 0.0), tuple(notices))
 
-    def _solve_directly(self, penalty: Floats) -> tuple[Floats, Callable[[Floats], Floats], float] | None:
+    def _solve_directly(self, penalty: Floats) -> tuple[Floats, Inverse, float] | None:
         """The weights, a solver for further right-hand sides and the condition; None if that is too high."""
-        if self.moments.scatter.ndim == 1 or "spectrum" in vars(self):
+        if self.moments.scatter.ndim == 1:
             return None
         unit = 1 / np.sqrt(self.moments.total + penalty)
         matrix = self.gram * unit
@@ -160,16 +167,16 @@ class NormalEquations:
         condition = float(np.linalg.norm(solved[-3:] / unit) * np.sqrt(len(unit)))
         return (solved[:-3], inverse, condition) if condition < DIRECT_CONDITION else None
 
-    def _solve_by_spectrum(self, l2: float, standardize: bool) -> tuple[Floats, Callable[[Floats], Floats] | None]:
-        if l2 > 0 and not standardize:
-            unscaled = self.unscaled_spectrum
-            return unscaled.expand(unscaled.ridge(l2)) * self.scaling.scale * self.scaling.varies, None
-        spectrum = self.spectrum
+    def _solve_by_spectrum(self, l2: float, standardize: bool) -> tuple[Floats, Inverse | None, float]:
+        scaled = standardize or l2 == 0
+        spectrum = self.spectrum if scaled else self.unscaled_spectrum
+        unit = 1.0 if scaled else self.scaling.scale * self.scaling.varies
 
         def inverse(right: Floats) -> Floats:
-            return spectrum.expand(spectrum.project(right) / (spectrum.values**2 + l2))
+            return spectrum.expand(spectrum.project(right * unit) / (spectrum.values**2 + l2)) * unit
 
-        return spectrum.expand(spectrum.ridge(l2)), inverse if spectrum.squared else None
+        # Refinement squares the condition, and would spoil what was computed without doing so.
+        return spectrum.expand(spectrum.ridge(l2)) * unit, inverse if spectrum.squared else None, spectrum.condition(l2)
 
 
 def arbitrary_vectors(count: int, width: int) -> Floats:

@@ -1,8 +1,9 @@
 """The running state of a single-sample rule, LMS or the perceptron, which an update takes up where it stopped."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from lindisc.solvers.iteration import Steps
 from lindisc.solvers.problem import Budget, Problem
 from lindisc.solvers.rows import Block
 from lindisc.solvers.scaling import Scaling
-from lindisc.solvers.shuffle import Deck, InOrder, visiting
 
 
 def online_shapes(width: int, decision: Decision) -> dict[str, tuple[int, ...]]:
@@ -23,7 +23,8 @@ def online_shapes(width: int, decision: Decision) -> dict[str, tuple[int, ...]]:
         "factor": (width,),
         "bias": (m,),
         "weights": (m, width),
-        "average": (m, 1 + width),
+        "average_bias": (m,),
+        "average_weights": (m, width),
         "counts": (m,),
         "sizes": (2,),
         "total": (1,),
@@ -48,7 +49,8 @@ class Learner:
             "factor": units.factor,
             "bias": a[:, 0].copy(),
             "weights": a[:, 1:].copy(),
-            "average": a,
+            "average_bias": a[:, 0].copy(),
+            "average_weights": a[:, 1:].copy(),
             "counts": np.zeros(len(a)),
             "sizes": np.zeros(2),
             "total": np.array([problem.class_totals.sum()]),
@@ -62,7 +64,7 @@ class Learner:
         state["total"] += problem.class_totals.sum()
         return state
 
-    @property
+    @cached_property
     def units(self) -> Scaling:
         varies = self.state["factor"] != 0
         return Scaling(self.state["mean"], 1 / np.where(varies, self.state["factor"], 1), varies)
@@ -74,28 +76,38 @@ class Learner:
     @property
     def estimate(self) -> Floats:
         """The automatic schedule answers with a running average, which is far less noisy than the last iterate."""
-        return self.state["average"].copy() if self.steps.schedule == "automatic" else self.current
+        if self.steps.schedule != "automatic":
+            return self.current
+        return np.column_stack([self.state["average_bias"], self.state["average_weights"]])
 
-    def make_pass(self, budget: Budget, samples: Deck | InOrder, step: float) -> None:
-        """One pass, or as much of it as the time limit allows."""
+    def forget_average(self) -> None:
+        self.state["average_bias"][:], self.state["average_weights"][:] = self.state["bias"], self.state["weights"]
+
+    @contextmanager
+    def passes(self, problem: Problem, shuffle: bool, seed: int, step: float) -> Iterator[Callable[[Budget], None]]:
+        """Gives a function that makes one pass, or as much of it as a budget's time allows."""
         from lindisc.solvers.online_kernel import present
+        from lindisc.solvers.shuffle import visiting
 
         state, decision, schedule = self.state, self.decision, self.steps.schedule
         own_classes = np.array([decision.positive]) if decision.class_count == 2 else np.arange(decision.class_count)
-        arrays = [state[name] for name in ("bias", "weights", "average", "counts", "sizes")]
+        arrays = [state[name] for name in ("bias", "weights", "average_bias", "average_weights", "counts", "sizes")]
         rule = (self.perceptron, schedule == "automatic", schedule == "inverse", step, self.l2 / state["total"][0])
-        for cards, order in samples.one_pass():
-            # Numba would compile a second copy for writable arrays.
-            cards = cards.view()
-            cards.flags.writeable = False
-            present(cards, order, state["mean"], state["factor"], own_classes, *arrays, *rule)
-            if budget.expired:
-                break
+
+        with visiting(problem.rows, self.units, shuffle, seed, problem.budget) as samples:
+
+            def make_pass(budget: Budget) -> None:
+                for cards, order in samples.one_pass():
+                    present(cards, order, own_classes, *arrays, *rule)
+                    if budget.expired:
+                        break
+
+            yield make_pass
 
     def update(self, problem: Problem, shuffle: bool, seed: int, step: float) -> None:
         """One whole pass whatever the time limit, since the caller will be told that every sample was learnt."""
-        with visiting(problem.rows, shuffle, seed, problem.budget) as samples:
-            self.make_pass(Budget(), samples, step)
+        with self.passes(problem, shuffle, seed, step) as make_pass:
+            make_pass(Budget())
 
     def safe_step(self, problem: Problem) -> float:
         """The constant step at which no sample overshoots."""

@@ -1,4 +1,4 @@
-"""The compiled loop of the single-sample rules. Importing this module loads Numba."""
+"""The compiled loops of the single-sample rules. Importing this module loads Numba."""
 
 import math
 from typing import Any
@@ -10,15 +10,17 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from lindisc.solvers.arrays import Floats, Integers
-from lindisc.solvers.shuffle import CLASS, MARGIN, WEIGHT
 
-MOST_COPIES = 64
-"""A row of weight 3 is presented three times running; a heavier one than this, in this many equal parts."""
+NOTES = 4
+LENGTH, CLASS, WEIGHT, MARGIN = range(-NOTES, 0)
+"""A card is a sample z in the units where steps act, followed by ‖z‖² and these. One of weight 0 fills a gap."""
+MOST_COPIES = 10
+"""A row whose weight is a whole number up to this is presented that many times. Any other weight scales the step."""
 COOLING = 1000.0
 """The automatic step of LMS holds for about this many samples, and then falls as 1/√k."""
 RECENCY = 8.0
 """The average weighs the k-th iterate in proportion to k to this power."""
-LOOK_AHEAD = 6
+LOOK_AHEAD = 12
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -34,16 +36,31 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
     return numba.void(numba.uintp), generate
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+
+@_compiled  # type: ignore[untyped-decorator]
+def write_cards(x: Floats, notes: Floats, mean: Floats, factor: Floats, cards: Floats, places: Integers) -> None:
+    """`notes` has three rows: the classes, weights and margins."""
+    for row, place in enumerate(places):
+        length = 0.0
+        for j in range(len(mean)):
+            value = (x[row, j] - mean[j]) * factor[j]
+            cards[place, j] = value
+            length += value * value
+        cards[place, LENGTH], cards[place, CLASS] = length, notes[0, row]
+        cards[place, WEIGHT], cards[place, MARGIN] = notes[1, row], notes[2, row]
+
+
+@_compiled  # type: ignore[untyped-decorator]
 def present(
     cards: Floats,
     order: Integers,
-    mean: Floats,
-    factor: Floats,
     own_classes: Integers,
     bias: Floats,
     weights: Floats,
-    average: Floats,
+    average_bias: Floats,
+    average_weights: Floats,
     counts: Floats,
     sizes: Floats,
     perceptron: bool,
@@ -52,57 +69,52 @@ def present(
     step: float,
     decay: float,
 ) -> None:
-    """Presents the cards in `order` to each discriminant, changing the arrays from `bias` to `sizes` in place.
+    """Presents the samples in `order` to each discriminant, changing the arrays from `bias` to `sizes` in place.
 
     `counts` holds each discriminant's k. `sizes` holds the number of presentations and the sum of their ‖y‖².
     """
-    width = len(mean)
-    z = np.empty(width)
+    width = weights.shape[1]
+    presented, total_length = sizes[0], sizes[1]
+    # While w stands still, the average's approach to it is one factor, which is applied only when w moves.
+    lag = np.ones(len(bias))
     for position in range(len(order)):
         ahead = cards.ctypes.data + order[min(position + LOOK_AHEAD, len(order) - 1)] * cards.strides[0]
-        for offset in range(0, min(cards.strides[0], 1024), 64):
+        for offset in range(0, min(cards.strides[0] + 63, 1024), 64):
             _prefetch(np.uintp(ahead + offset))
-        card = cards[order[position]]
-        weight = card[WEIGHT]
-        if weight == 0:
-            continue
-        length = 0.0
-        for j in range(width):
-            z[j] = (card[j] - mean[j]) * factor[j]
-            length += z[j] * z[j]
-        copies = math.ceil(min(weight, MOST_COPIES))
-        share = weight / copies
-        sizes[0] += copies
-        sizes[1] += weight * (1 + length)
-        if automatic and not perceptron:
-            usual = sizes[0] / (sizes[1] * math.sqrt(1 + sizes[0] / COOLING))
-            # The cap keeps an outlier from overshooting. It ceases to bind as the step falls.
-            step = min(usual, 1 / (share * (1 + length + decay)))
-        blend = min(1.0, copies * (RECENCY + 1) / (sizes[0] + RECENCY))
+        row = order[position]
+        weight, length = cards[row, WEIGHT], 1 + cards[row, LENGTH]
+        copies, weight = (int(weight), 1.0) if weight <= MOST_COPIES and weight == int(weight) else (1, weight)
+        for _ in range(copies):
+            presented += 1
+            total_length += weight * length
+            if automatic and not perceptron:
+                # The cap keeps an outlier from overshooting. It ceases to bind as the step falls.
+                step = min(presented / (total_length * math.sqrt(1 + presented / COOLING)), 1 / (weight * length))
+            blend = (RECENCY + 1) / (presented + RECENCY)
 
-        for index in range(len(bias)):
-            w = weights[index]
-            product = 0.0
-            for j in range(width):
-                product += w[j] * z[j]
-            sign = 1.0 if card[CLASS] == own_classes[index] else -1.0
-            # All copies together make w ← keep·w + gain·z, which takes only scalars to work out.
-            keep, gain = 1.0, 0.0
-            for _ in range(copies):
-                score = bias[index] + keep * product + gain * length
-                if perceptron and sign * score > 0:
-                    break
-                counts[index] += 1
-                rate = share * (step / counts[index] if inverse else step)
-                push = rate * (sign if perceptron else sign * card[MARGIN] - score)
-                bias[index] += push
-                keep *= 1 - rate * decay
-                gain = gain * (1 - rate * decay) + push
-            if gain != 0 or keep != 1:
+            for index in range(len(bias)):
+                score = bias[index]
                 for j in range(width):
-                    w[j] = keep * w[j] + gain * z[j]
-            if automatic:
-                average[index, 0] += blend * (bias[index] - average[index, 0])
-                mean_w = average[index, 1:]
-                for j in range(width):
-                    mean_w[j] += blend * (w[j] - mean_w[j])
+                    score += weights[index, j] * cards[row, j]
+                sign = 2.0 * (cards[row, CLASS] == own_classes[index]) - 1.0
+                if not (perceptron and sign * score > 0):
+                    counts[index] += 1
+                    rate = weight * (step / counts[index] if inverse else step)
+                    push = rate * (sign if perceptron else sign * cards[row, MARGIN] - score)
+                    # Dividing has the same fixed point as the textbook's factor, and is stable for any penalty.
+                    keep = 1 / (1 + rate * decay) if automatic else 1 - rate * decay
+                    gain = push * keep if automatic else push
+                    bias[index] += push
+                    held, lag[index] = lag[index], 1.0
+                    for j in range(width):
+                        w = weights[index, j]
+                        average_weights[index, j] = w + held * (average_weights[index, j] - w)
+                        weights[index, j] = keep * w + gain * cards[row, j]
+                lag[index] *= 1 - blend
+                average_bias[index] += blend * (bias[index] - average_bias[index])
+
+    for index in range(len(bias)):
+        for j in range(width):
+            w = weights[index, j]
+            average_weights[index, j] = w + lag[index] * (average_weights[index, j] - w)
+    sizes[0], sizes[1] = presented, total_length

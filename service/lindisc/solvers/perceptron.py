@@ -15,7 +15,6 @@ from lindisc.solvers.online import Learner
 from lindisc.solvers.problem import Problem, Solution, StopReason
 from lindisc.solvers.rows import Block
 from lindisc.solvers.scaling import Scaling, measure_scaling
-from lindisc.solvers.shuffle import visiting
 
 
 class _Tally(NamedTuple):
@@ -37,13 +36,13 @@ def train_perceptron(problem: Problem, steps: Steps, max_iterations: int | None,
     history = History(problem.budget)
     best, kept = _Tally(math.inf, 0, 0.0), learner.estimate
     reason: StopReason | None = None
-    with visiting(rows, shuffle, seed, problem.budget) as samples:
+    with learner.passes(problem, shuffle, seed, steps.size or 1.0) as make_pass:
         while reason is None:
             corrections = learner.state["counts"].sum()
-            learner.make_pass(problem.budget, samples, steps.size or 1.0)
+            make_pass(problem.budget)
             if learner.state["counts"].sum() == corrections and not problem.budget.expired:
                 # The last iterate got every sample right, so the average has nothing to add.
-                learner.state["average"][:] = learner.current
+                learner.forget_average()
             coefficients, tally = _judged(problem, learner)
             history.record(tally.objective)
             # Sums of weights that are equal but for rounding are a tie, which goes to the later weights.
@@ -99,7 +98,7 @@ def _tally(decision: Decision, a: Floats, block: Block) -> _Tally:
     margins = decision.signs(block.classes) * scores
     # Written so that an infinite score, even on the right side, makes the objective NaN.
     shortfall = block.total(np.abs(margins) - margins).sum() / 2
-    return _Tally(float(block.total(wrong.astype(np.float64))), int(np.count_nonzero(margins <= 0)), float(shortfall))
+    return _Tally(float(block.total(wrong * 1.0)), int(np.count_nonzero(margins <= 0)), float(shortfall))
 
 
 def _not_separated(reason: StopReason, passes: int) -> Notice:

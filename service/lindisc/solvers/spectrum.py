@@ -32,10 +32,9 @@ class Spectrum:
     squared: bool
     """Whether it came from products of Z with itself."""
 
-    @property
-    def condition(self) -> float:
-        """Of ZᵀZ, within its range."""
-        return float((self.values.max() / self.values.min()) ** 2) if len(self.values) else 1.0
+    def condition(self, l2: float) -> float:
+        """Of ZᵀZ + l2·I, within the range of Z."""
+        return float((self.values.max() ** 2 + l2) / (self.values.min() ** 2 + l2)) if len(self.values) else 1.0
 
     def project(self, vectors: Floats) -> Floats:
         """(k, d) to (k, rank): the coordinates along V."""
