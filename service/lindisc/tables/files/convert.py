@@ -37,30 +37,31 @@ def convert(
 ) -> Ingested:
     """Stores each column as its first block suggests, and starts again if the whole file says otherwise."""
     wanted = {name.casefold() for name in verbatim}
-
-    def exact() -> set[int]:
-        names = unique_names(source.names)[0] if wanted else []
-        return {index for index, name in enumerate(names) if name.casefold() in wanted}
-
-    as_text = exact()
+    as_text = _positions(wanted, source.names)
     while True:
+        tally, last, complete = Tally(0), None, True
         with closing(_Writer(target, source.reading.decimal)) as writer:
-            tally, stored_as_text, names, complete = Tally(0), None, None, True
             for read in _read_all(source, frozenset(as_text), limits):
-                tally = read.tally.after(tally)
-                needed = tally.needing_text() | source.quoted | as_text
-                if names is None or stored_as_text is None:
-                    names, kept = unique_names(source.names)[0], exact()
-                    stored_as_text = (needed | kept) & set(read.block.text_columns)
-                complete &= len(tally.total) == len(names) and needed <= stored_as_text
+                tally, block = read.tally.after(tally), read.block
+                if last is None or block.width != last.block.width:
+                    exact = _positions(wanted, source.names)
+                needed = (tally.needing_text() | source.quoted | exact | as_text) - block.others.keys()
+                if last is None:
+                    names, stored_as_text = unique_names(source.names)[0], needed
+                complete &= block.width == len(names) and needed == stored_as_text <= set(block.text_columns)
                 if complete:
-                    writer.write(names, _arrays(read, len(names), stored_as_text, kept))
-        if names is None:
+                    writer.write(names, _arrays(read, stored_as_text, exact))
+                last = read
+        if last is None:
             raise no_rows()
-        if complete and kept <= (stored_as_text or set()) | set(read.block.others):
-            _refuse_totals(source, read, tally)
+        if complete:
+            _refuse_totals(source, last, tally)
             return _judged(source, tally, known_columns)
-        as_text = needed | exact()
+        as_text = needed | stored_as_text
+
+
+def _positions(wanted: Collection[str], written: Sequence[str]) -> set[int]:
+    return {index for index, name in enumerate(unique_names(written)[0] if wanted else ()) if name.casefold() in wanted}
 
 
 def survey(source: Source, limits: ReadLimits) -> Ingested:
@@ -79,8 +80,7 @@ def _read_all(source: Source, as_text: frozenset[int], limits: ReadLimits) -> It
         if not block.rows:
             return None
         cells = read_cells(block.texts, source.reading.decimal) if len(block.text_columns) else None
-        width = len(block.number_columns) + len(block.text_columns) + len(block.others)
-        return _Read(block, cells, Tally.of(width, block, cells, as_text))
+        return _Read(block, cells, Tally.of(block, cells, as_text))
 
     rows = 0
     threads = min(os.cpu_count() or 1, max(2, limits.memory >> 29), 8)
@@ -114,7 +114,7 @@ def _in_order(work: Callable[[Task], _Read | None], tasks: Iterator[Task], threa
                 future.exception()
 
 
-def _arrays(read: _Read, width: int, as_text: Collection[int], exact: Collection[int]) -> list[pa.Array]:
+def _arrays(read: _Read, as_text: Collection[int], exact: Collection[int]) -> list[pa.Array]:
     block, cells, rows = read.block, read.cells, read.block.rows
     arrays = dict(block.others)
     numbers = pa.array(block.numbers.ravel())
@@ -127,11 +127,7 @@ def _arrays(read: _Read, width: int, as_text: Collection[int], exact: Collection
                 arrays[index] = _plain_strings(block.texts.slice(at * rows, rows).replace("", None))
             else:
                 arrays[index] = (tidied if index in as_text else values).slice(at * rows, rows)
-    # A later block may give as numbers, all missing or not, a column that began as text.
-    return [
-        arrays[index].cast(pa.large_string()) if index in as_text else arrays[index]  # fmt: skip
-        for index in range(width)
-    ]
+    return [arrays[index] for index in range(block.width)]
 
 
 def _plain_strings(texts: pl.Series) -> pa.Array:

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from lindisc.errors import InvalidInput
 from lindisc.tables.files.dialect import find_decimal, find_separator, head_rows
 from lindisc.tables.files.kinds import MISSING, NUMBER, kind_of
 from lindisc.tables.files.layout import HEAD_ROWS, Layout, Row, find_layout
@@ -17,7 +16,7 @@ from lindisc.tables.files.options import Reading, ReadLimits, ReadOptions
 from lindisc.tables.files.source import BadRow, Block, Source, Task, block_bytes, block_rows, check_width
 from lindisc.tables.files.splitting import Splitter
 
-_EXCEL_HINT = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*(?:\r\n?|\n)', re.ASCII)
+_EXCEL_HINT = re.compile(r'"?sep=([,;|\t :^~])"?[,;\t]*(?:\r\n?|\n)')
 _SAMPLE_CELLS = 2000
 
 
@@ -31,10 +30,8 @@ def open_delimited(path: Path, options: ReadOptions, limits: ReadLimits, known_c
     if hint := _EXCEL_HINT.match(text):
         text, skip, separator = text[hint.end() :], skip + 1, separator or hint[1]
     separator = separator or find_separator(text)
-    if not separator.isascii():
-        raise InvalidInput("invalid_option", "The separator must be an ASCII character.")
     head = head_rows(text, separator, skip + 1)
-    if not whole and len(head) < HEAD_ROWS and len(head) > 2:
+    if not whole and 2 < len(head) < HEAD_ROWS:
         head.pop()  # It may be cut short inside a quoted cell.
     check_width(max((len(row.cells) for row in head), default=0) - 1, limits)
     layout = find_layout(head, options, known_columns)
@@ -62,17 +59,14 @@ def open_delimited(path: Path, options: ReadOptions, limits: ReadLimits, known_c
 
 def _head(path: Path, skip: int, longest: int) -> tuple[str, bool]:
     """The first lines, and whether they are the whole file."""
-    head, lines = b"", 0
+    runs, size, lines = [], 0, 0
     for run in read_lines(path, 1 << 15, longest, skip=skip):
-        head, lines = head + run.data, lines + run.ends
-        if (
-            (lines >= HEAD_ROWS and len(head) >= 1 << 14)
-            or (lines >= 8 and len(head) >= 1 << 18)
-            or len(head) > longest
-        ):
-            if head.strip(b"\r\n\t ,;") or len(head) > longest:
-                return head.decode(), False
-    return head.decode(), True
+        runs.append(run.data)
+        size += len(run.data)
+        lines += sum(1 for line in run.data.splitlines() if line.strip(b"\t ,;"))
+        if lines > HEAD_ROWS or (lines >= 8 and size >= 1 << 18) or size > longest:
+            return b"".join(runs).decode(), False
+    return b"".join(runs).decode(), True
 
 
 def _ends_in_separator(layout: Layout) -> bool:
@@ -97,7 +91,8 @@ def _with_marks(splitter: Splitter, sample: Sequence[Row], runs: Iterator[Lines]
 
 def _number_columns(sample: Sequence[Row], width: int, decimal: str) -> tuple[list[int], list[int]]:
     """The columns that begin with nothing but numbers: those that show a decimal mark, and the rest."""
-    fractions, integers = [], []
+    fractions: list[int] = []
+    integers: list[int] = []
     columns = zip(*([*row.cells, *[""] * (width - len(row.cells))][:width] for row in sample), strict=True)
     for index, cells in enumerate(columns):
         if all(kind_of(cell, decimal) in (MISSING, NUMBER) for cell in set(cells)):

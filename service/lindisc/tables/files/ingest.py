@@ -44,6 +44,8 @@ _REFUSED = {
     rb"\s*\[\s*[\[{]": "a JSON array",
     rb"--\S+\r\nContent-Disposition": "a form upload (send the file itself as the body)",
 }
+# Also under a comment or a code fence, so that this is refused as JSON and not read as CSV.
+_JSON_LINES = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(?:#|//|```)[^\r\n]*+\s*)*\{\s*["}]')
 _OPTIONS: dict[Format, set[str]] = {
     "csv": {"separator", "decimal", "header", "skip_rows", "encoding"},
     "xlsx": {"header", "skip_rows", "sheet"},
@@ -81,7 +83,7 @@ def ingest(
         encoding = None if form else options.encoding or "utf-8"
         if encoding not in (None, "utf-8"):
             source = copy_of(_as_utf8(source, str(encoding)))
-        form = form or ("jsonl" if re.match(rb'(?:\xef\xbb\xbf)?\s*\{\s*["}]', _first_bytes(source)) else "csv")
+        form = form or ("jsonl" if _JSON_LINES.match(_first_bytes(source)) else "csv")
         opened = _open(source, form, options, limits, known_columns)
         opened.reading = replace(opened.reading, compression="gzip" if packed else None, encoding=encoding)
         try:

@@ -56,7 +56,7 @@ _DATE = rf"(?i:(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_CALENDAR})(?:(?
 _ANY_NUMBER = f"(?:{NUMBER_PATTERNS[EITHER]})"
 _SPOILT = (
     r"#[A-Z/0]+[!?]|#{3,}|Err:[0-9]+|[+-]?(?i:inf|infinity|∞)|[０-９][０-９.．]*"
-    rf"|[(−–-]?(?:[$€£¥] ?)?{_ANY_NUMBER}(?:[ \u00a0]?[%$€£])?\)?"
+    rf"|[(−–-]?(?:[$€£¥] ?)?{_ANY_NUMBER}(?:[ \u00a0]?[%$€£])?[)-]?"
 )
 _AMOUNT = rf"(?:[<>=~≈≤≥]+ ?|[A-Z]?[a-z]+\.? )?{_ANY_NUMBER}(?:[+*?]| ?[a-zµ°][a-zA-Z/.]*| [A-Za-z]+)?"
 

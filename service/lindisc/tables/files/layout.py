@@ -47,7 +47,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, known_columns: Sequen
     header = profile.is_header(start) if options.header is None else options.header
     above, body = head[:start], head[start + header :]
     if not body:
-        raise no_rows()
+        raise no_rows("If its only row is not a header, set `header` to false.")
     width = usual_width(body)
     names = list(head[start].cells) if header else [""] * width
     if header and _row_names_lack_a_name(names, body):
@@ -199,7 +199,7 @@ class _Profile:
     def _has_new_word(self, at: int) -> bool:
         """Whether a word heads a column of a few repeated levels without being one of them."""
         return any(
-            cell in self.words and cell not in below and min(Counter(below).values()) > 1
+            cell in self.words and cell not in below and len(below) >= max(10, 2 * len(set(below)))
             for cell, *below in zip(*self.cells[at:], strict=True)
         )
 

@@ -10,8 +10,6 @@ import numpy as np
 
 from lindisc.errors import InvalidInput, TooLarge
 
-_LINE_END = re.compile(rb"\r\n?|\n")
-
 
 class Lines(NamedTuple):
     data: bytes
@@ -24,40 +22,39 @@ class Lines(NamedTuple):
 def read_lines(path: Path, size: int, longest: int, separator: str | None = None, skip: int = 0) -> Iterator[Lines]:
     """Runs of about `size` bytes from line `skip` + 1 on. Given a separator, it never cuts inside a quoted cell."""
     with path.open("rb") as file:
-        position = len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0
-        line, wanted, end = 1, size, path.stat().st_size
+        position = _start_of_line(path, skip + 1)
+        line, wanted, end = skip + 1, size, path.stat().st_size
         while position < end:
+            # Reading up to a line's end saves copying the run to cut it.
+            file.seek(position + wanted)
+            length = wanted + len(file.readline(1 << 12))
             file.seek(position)
-            skipping = line <= skip
-            data = file.read(min(wanted, 1 << 16) if skipping and wanted == size else wanted)
-            # Finishing the line here saves a copy when the run is cut.
-            at_end = position + len(data) >= end
+            data = file.read(length)
+            at_end = position + length >= end
             cut = len(data) if at_end else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-            quote_is_open = False
-            if skipping:
-                for _, line_end in zip(range(skip - line + 1), _LINE_END.finditer(data, 0, cut), strict=False):
-                    last = line_end.end()
-                    if _ == skip - line:
-                        cut = last
-            elif separator and cut and b'"' in data:
+            if separator and cut and b'"' in data:
                 cut = _outside_quotes(data, cut, separator)
-                quote_is_open = not cut
-            if not cut:
-                if quote_is_open and (at_end or wanted >= longest):
-                    message = (
-                        f"A quote in the row on line {line:,} is never closed. Inside quotes, write a quote twice."
-                    )
+                if not cut and (at_end or wanted >= longest):
+                    message = f"A quote in the row on line {line:,} is not closed. Inside quotes, write a quote twice."
                     raise InvalidInput("malformed_row", message)
-                if wanted >= longest:
-                    raise TooLarge("row_too_long", f"Line {line:,} is longer than {longest:,} bytes.")
+            if cut:
+                _check_utf8(data := data[:cut], line)
+                yield (run := Lines(data, line, _count_line_ends(data)))
+                position, line, wanted = position + cut, line + run.ends, size
+            elif wanted < longest:
                 wanted = min(4 * wanted, longest)
-                continue
-            data = data[:cut]
-            ends = _count_line_ends(data)
-            if not skipping:
-                _check_utf8(data, line)
-                yield Lines(data, line, ends)
-            position, line, wanted = position + cut, line + ends, size
+            else:
+                raise TooLarge("row_too_long", f"Line {line:,} is longer than the limit of {longest:,} bytes.")
+
+
+def _start_of_line(path: Path, line: int) -> int:
+    # Latin-1 gives a character for each byte, and Python's text files know all three line ends.
+    with path.open(encoding="latin-1", newline="") as file:
+        start = len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8.decode("latin-1") else 0
+        file.seek(start)
+        while line > 1 and (text := file.readline(1 << 20)):
+            start, line = start + len(text), line - text.endswith(("\r", "\n"))
+        return start
 
 
 def _count_line_ends(data: bytes) -> int:

@@ -86,11 +86,9 @@ def describe_parquet(files: Sequence[Path], limits: ReadLimits) -> Ingested:
     if not files:
         raise InvalidInput("empty_file", "There are no Parquet files to read.")
     versions = [_Version.of(path) for path in files]
-    schema = _footer(versions[0]).schema
-    families = _families(schema)
+    schema = _common_schema(versions)
     for version in versions:
         footer = _footer(version)
-        _check_alike(files[0], families, version.path, _families(footer.schema))
         for group in row_groups(footer.metadata):
             # Two threads each hold a group, beside what the process needs for itself.
             size = max(8 * group.num_rows * len(schema), group.total_byte_size)
@@ -130,19 +128,29 @@ def _changed(path: Path) -> Conflict:
     return Conflict("dataset_changed", f"The linked file {quoted(path.name)} was changed or removed. Link it again.")
 
 
-def _families(schema: pa.Schema) -> dict[str, str]:
-    return dict(zip(schema.names, map(family, schema.types), strict=True))
+def _common_schema(versions: Sequence[_Version]) -> pa.Schema:
+    """Files may order their columns differently, and hold numbers of different widths."""
+    first = versions[0]
+    fields = {field.name: (field, first) for field in _footer(first).schema}
+    for version in versions[1:]:
+        schema = _footer(version).schema
+        if odd := sorted(fields.keys() ^ set(schema.names)):
+            raise _differ(f"Only one of {quoted(first.path.name)} and {quoted(version.path.name)} has {listed(odd)}.")
+        for found in schema:
+            known, origin = fields[found.name]
+            # A column of nothing but nulls is saved with no type.
+            if family(known.type) == "empty":
+                fields[found.name] = found, version
+            elif family(found.type) not in (family(known.type), "empty"):
+                raise _differ(
+                    f"Column {quoted(found.name)} holds {family(known.type)} values in {quoted(origin.path.name)} but "
+                    f"{family(found.type)} values in {quoted(version.path.name)}."
+                )
+    return pa.schema(known for known, _ in fields.values())
 
 
-def _check_alike(first: Path, expected: Mapping[str, str], path: Path, found: Mapping[str, str]) -> None:
-    for name in {**expected, **found}:
-        # A column of nothing but nulls is saved with no type.
-        if expected.get(name) != found.get(name) and not (name in expected and found.get(name) == "empty"):
-            raise InvalidInput(
-                "schemas_differ",
-                f"Column {quoted(name)} is {expected.get(name, 'absent')} in {quoted(first.name)} but "
-                f"{found.get(name, 'absent')} in {quoted(path.name)}. All files must have the same columns.",
-            )
+def _differ(how: str) -> InvalidInput:
+    return InvalidInput("schemas_differ", f"{how} All the files must have the same columns.")
 
 
 def _partition_notices(files: Sequence[Path], names: Sequence[str]) -> list[Notice]:

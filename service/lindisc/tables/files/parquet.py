@@ -68,10 +68,17 @@ def parquet_batches(
         }
     buffer = min(1 << 20, max(1 << 12, limits.memory // (16 * max(len(wanted), 1))))
     with pq.ParquetFile(path, metadata=metadata, read_dictionary=coded, pre_buffer=False, buffer_size=buffer) as file:
-        as_stored = wanted == metadata.schema.to_arrow_schema().names
+        as_stored = len(wanted) == len(schema) and metadata.schema.to_arrow_schema().equals(schema)
         for batch in file.iter_batches(rows, columns=None if as_stored else wanted):
-            if not as_stored:
-                unread = pa.repeat(False, batch.num_rows)
-                arrays = [unread if kind == "unsupported" else batch.column(name) for name, kind in families.items()]
-                batch = pa.RecordBatch.from_arrays(arrays, schema.names)
-            yield batch
+            yield (
+                batch
+                if as_stored
+                else pa.RecordBatch.from_arrays([_column(batch, field) for field in schema], schema.names)
+            )
+
+
+def _column(batch: pa.RecordBatch, field: pa.Field) -> pa.Array:
+    if family(field.type) == "unsupported":
+        return pa.repeat(False, batch.num_rows)
+    array = batch.column(field.name)
+    return pa.nulls(len(array), field.type) if array.type == pa.null() else array

@@ -56,10 +56,10 @@ def _judge_cells(name: str, cells: list[Any]) -> Column:
     if values is None:
         # Strings are spelt after they are counted, but True and 1 would be counted as one.
         return judge(name, _text_evidence(cells if types <= {str} else list(map(cell_text, cells)), str in types))
-    count, minimum, maximum, total, whole = (summary.item() for summary in ranges_of(values[None]))
-    counts = [0] * len(KINDS)
-    counts[NUMBER], counts[MISSING] = count, len(cells) - count
-    return judge(name, Evidence(counts, minimum, maximum, total, whole))
+    ranges, counts = ranges_of(values[None]), [0] * len(KINDS)
+    counts[NUMBER], counts[MISSING] = ranges.numbers.item(), len(cells) - ranges.numbers.item()
+    summary = ranges.minimum.item(), ranges.maximum.item(), ranges.total.item(), ranges.whole.item()
+    return judge(name, Evidence(counts, *summary))
 
 
 def _text_evidence(cells: list[str | None], quoted: bool) -> Evidence:

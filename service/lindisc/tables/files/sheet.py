@@ -94,20 +94,33 @@ def _load(book: fastexcel.ExcelReader, name: str, as_type: fastexcel.DType) -> f
 
 
 def _choose(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[fastexcel.ExcelSheet, list[Notice]]:
-    """The named sheet, or else the first visible one that holds anything."""
+    """The named sheet, or else the only visible one that holds a table."""
     names = book.sheet_names
     if wanted is not None:
-        matching = [name for name in names if name.casefold() == wanted.casefold()]
-        if not matching:
-            raise InvalidInput("unknown_sheet", f"No `sheet` is called {quoted(wanted)}. There are {listed(names)}.")
-        names = matching
+        names = [name for name in names if name.casefold() == wanted.casefold()]
+        if not names:
+            message = f"No `sheet` is called {quoted(wanted)}. There are {listed(book.sheet_names)}."
+            raise InvalidInput("unknown_sheet", message)
+    chosen = None
     for name in names:
         sheet = _load(book, name, "string")
-        if sheet.height and sheet.width and (wanted is not None or sheet.visible == "visible"):
-            others = [other for other in names if other != name]
-            message = f"Sheet {quoted(name)} was read. Choose {listed(others)} with `sheet`."
-            return sheet, [Notice("other_sheets", message)] if others else []
-    raise no_rows()
+        if not (sheet.height and sheet.width) or (wanted is None and sheet.visible != "visible"):
+            continue
+        if chosen is not None and _is_table(chosen) and _is_table(sheet):
+            message = f"The workbook has several tables. Choose one of {listed(names)} with `sheet`."
+            raise InvalidInput("ambiguous_sheet", message)
+        if chosen is None or _is_table(sheet):
+            chosen = sheet
+    if chosen is None:
+        raise no_rows()
+    others = [name for name in names if name != chosen.name]
+    message = f"Sheet {quoted(chosen.name)} was read. Choose {listed(others)} with `sheet`."
+    return chosen, [Notice("other_sheets", message)] if others else []
+
+
+def _is_table(sheet: fastexcel.ExcelSheet) -> bool:
+    """A cover or a page of notes has one column, or a line or two."""
+    return sheet.width > 1 and sheet.height > 2
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.Series:

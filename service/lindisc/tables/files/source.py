@@ -32,6 +32,10 @@ class Block:
     lines: Sequence[int] | None = None
     """Where each row is in the file, if that is known."""
 
+    @property
+    def width(self) -> int:
+        return len(self.number_columns) + len(self.text_columns) + len(self.others)
+
 
 Task = Callable[[], Block]
 
@@ -108,15 +112,13 @@ def check_size(size: int, limits: ReadLimits) -> None:
 
 def check_memory(needed: int, limits: ReadLimits, what: str, way_out: str) -> None:
     if needed > limits.memory:
-        raise TooLarge(
-            "not_enough_memory",
-            f"{what} needs about {needed / 1e6:,.0f} MB of memory; the limit is {limits.memory / 1e6:,.0f} MB. {way_out}",
-        )
+        sizes = f"about {needed / 1e6:,.0f} MB of memory; the limit is {limits.memory / 1e6:,.0f} MB"
+        raise TooLarge("not_enough_memory", f"{what} needs {sizes}. {way_out}")
 
 
 def damaged(what: str, error: BaseException) -> InvalidInput:
     return InvalidInput("unreadable_file", f"{what} is damaged or cut short: {str(error).strip()[:200]}")
 
 
-def no_rows() -> InvalidInput:
-    return InvalidInput("empty_file", "The file has no rows of data. If its only row is data, set `header` to false.")
+def no_rows(advice: str = "") -> InvalidInput:
+    return InvalidInput("empty_file", f"The file has no rows of data. {advice}".strip())

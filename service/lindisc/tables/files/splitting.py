@@ -6,7 +6,7 @@ ones and missing words, and the csv module for rows of uneven width, whose lines
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -14,6 +14,7 @@ import polars as pl
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from lindisc.errors import quoted
 from lindisc.tables.cells import MISSING_WORDS
 from lindisc.tables.files.dialect import split_rows
 from lindisc.tables.files.layout import Row
@@ -38,17 +39,15 @@ class Splitter:
         data = lines.data
         if self.separator == " " and b'"' not in data and _unevenly_spaced(data):
             data = b"\n".join(b" ".join(line.split()) for line in data.splitlines()) + b"\n"
-        quoted = b'"' in data
-        if not (quoted and (self.separator == " " or f'{self.separator} "'.encode() in data)):
+        has_quotes = b'"' in data
+        if not (has_quotes and (self.separator == " " or f'{self.separator} "'.encode() in data)):
             floats = self._floats(data)
-            block = None if quoted or lone_returns(data) else self._split_bare(data, floats)
+            block = None if has_quotes or lone_returns(data) else self._split_bare(data, floats)
             block = block or self._split_even(data, floats) or (self._split_even(data, []) if floats else None)
             if block and not _may_have_empty_row(block):
-                one_per_line = block.rows == lines.ends + (not data.endswith((b"\n", b"\r")))
+                one_per_line = block.rows == lines.ends + (not lines.data.endswith((b"\n", b"\r")))
                 numbered = range(lines.first, lines.first + block.rows) if one_per_line else None
-                return Block(
-                    block.rows, block.number_columns, block.numbers, block.text_columns, block.texts, {}, numbered
-                )
+                return replace(block, lines=numbered)
         return self.from_rows(list(split_rows(data.decode(), self.separator, lines.first)))
 
     def from_rows(self, rows: Sequence[Row]) -> Block:
@@ -59,7 +58,8 @@ class Splitter:
                     raise BadRow(
                         offset,
                         line,
-                        f"has {len(cells):,} cell{'s' * (len(cells) > 1)} where the table has {self.width:,} columns. "
+                        f"has {len(cells):,} cell{'s' * (len(cells) > 1)}, from {quoted(cells[0])} on, where the table "
+                        f"has {self.width:,}. "
                         "Fix or remove the line, or set `separator` or `skip_rows` if the table was misjudged.",
                     )
                 cells = [*cells, ""][: self.width]

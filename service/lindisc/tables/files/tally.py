@@ -31,8 +31,8 @@ class Tally:
         self._sketch_size = min(1 << 16, max(256, (1 << 22) // max(width, 1)))
 
     @classmethod
-    def of(cls, width: int, block: Block, cells: Cells | None, as_text: Collection[int]) -> "Tally":
-        tally = cls(width)
+    def of(cls, block: Block, cells: Cells | None, as_text: Collection[int]) -> "Tally":
+        tally = cls(block.width)
         tally.rows = block.rows
         if len(block.number_columns):
             tally._count_numbers(np.asarray(block.number_columns), block.numbers)
@@ -63,7 +63,7 @@ class Tally:
         self._count_numbers(columns, np.where(is_word, np.nan, values))
         for kind in KINDS[NUMBER:]:
             self.counts[columns, kind] = np.count_nonzero(kinds == kind, axis=1)
-        textual = is_word.any(axis=1) | [index in as_text for index in columns.tolist()]
+        textual = np.isin(columns, list(as_text)) | is_word.any(axis=1) | (self.counts[columns, DIGITS] > 0)
         if not textual.any():
             return
         hashes = cells.texts.hash().to_numpy().reshape(kinds.shape)

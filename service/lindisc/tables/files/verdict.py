@@ -9,7 +9,19 @@ import numpy as np
 
 from lindisc.errors import quoted
 from lindisc.solvers.arrays import Floats, Integers, Mask
-from lindisc.tables.files.kinds import AMOUNT, BOOLEAN, DATE, DIGITS, LARGEST_EXACT, MISSING, NUMBER, SPOILT, WORD
+from lindisc.tables.files.kinds import (
+    AMOUNT,
+    BOOLEAN,
+    DATE,
+    DIGITS,
+    EITHER,
+    LARGEST_EXACT,
+    MISSING,
+    NUMBER,
+    SPOILT,
+    WORD,
+    kind_of,
+)
 from lindisc.tables.table import Column, ColumnType
 
 EXAMPLES = 5
@@ -44,7 +56,7 @@ class Evidence:
 class Ranges(NamedTuple):
     """Of each column's numbers."""
 
-    count: Integers
+    numbers: Integers
     minimum: Floats
     maximum: Floats
     total: Floats
@@ -60,7 +72,7 @@ def ranges_of(columns: Floats) -> Ranges:
             present = ~np.isnan(columns[holed])
             count[holed], total[holed] = present.sum(axis=1), np.where(present, columns[holed], 0).sum(axis=1)
     # The first few cells rule out most columns of fractions.
-    whole = ~(np.floor(columns[:, :8]) < columns[:, :8]).any(axis=1)
+    whole: Mask = np.count_nonzero(np.floor(columns[:, :8]) < columns[:, :8], axis=1) == 0
     candidates = columns if whole.all() else columns[whole]
     whole[whole] = ~(np.floor(candidates) < candidates).any(axis=1)
     minimum, maximum = np.fmin.reduce(columns, axis=1, initial=np.inf), np.fmax.reduce(columns, axis=1, initial=-np.inf)
@@ -110,9 +122,12 @@ def _meant_as_numbers(evidence: Evidence, present: int, numbers: int) -> bool:
         return False
     if 2 * (numbers + counts[SPOILT] + counts[AMOUNT]) >= present:
         return True
-    # Measurements among a few placeholders such as "none", which may well outnumber them.
-    varied = evidence.minimum < evidence.maximum and numbers > evidence.distinct_words
-    return varied and evidence.distinct_words <= 3 and (20 * numbers >= present or not evidence.whole)
+    if evidence.minimum >= evidence.maximum:
+        return False
+    # Measurements can be outnumbered by remarks, or by a few placeholders such as "none".
+    if evidence.distinct_words <= 3 and numbers > evidence.distinct_words:
+        return 20 * numbers >= present or not evidence.whole
+    return 5 * numbers >= present and numbers > 2 and not evidence.whole
 
 
 def place(row: int, line: int | None) -> str:
@@ -120,9 +135,15 @@ def place(row: int, line: int | None) -> str:
 
 
 def stray_message(name: str, stray: Stray) -> str:
+    has_other_marks = kind_of(stray.text, EITHER) == NUMBER and "e" not in stray.text.lower()
+    why = (
+        "whose marks do not fit the other numbers (see `decimal`)"
+        if has_other_marks
+        else "which is not a finite number"
+    )
     return (
-        f"{place(stray.row, stray.line)} of column {quoted(name)} holds {quoted(stray.text)}, which is not a finite "
-        "number. Fix the cell, leave the column out with `exclude`, or name it in `categorical`."
+        f"{place(stray.row, stray.line)} of column {quoted(name)} holds {quoted(stray.text)}, {why}. "
+        "Fix the cell, leave the column out with `exclude`, or name it in `categorical`."
     )
 
 
