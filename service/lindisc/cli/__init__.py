@@ -1,12 +1,47 @@
 """The `lindisc` command."""
 
+from importlib import import_module
+
 import click
 
 from lindisc import __version__
-from lindisc.cli.serve import backup, openapi, serve
+
+_MODULES = {
+    "serve": "serve",
+    "example": "example",
+    "train": "train",
+    "criteria": "train",
+    "predict": "scoring",
+    "explain": "scoring",
+    "evaluate": "scoring",
+    "update": "models",
+    "models": "models",
+    "export": "models",
+    "import": "models",
+    "aliases": "aliases",
+    "datasets": "datasets",
+    "backup": "serve",
+    "openapi": "serve",
+}
 
 
-@click.group(commands=[serve, backup, openapi])
+class LazyCommands(click.Group):
+    """Imports only the command that is asked for, so that `serve` does not pay for the client's libraries."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        members = vars(import_module(f"lindisc.cli.{_MODULES[cmd_name]}")).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(__version__, prog_name="lindisc")
 def main() -> None:
-    """Train and score linear discriminants."""
+    """Train and score linear discriminants.
+
+    Commands talk to the server at --url or, without one, work on the local data folder.
+    """

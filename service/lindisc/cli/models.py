@@ -1,0 +1,107 @@
+"""`lindisc models`, `update`, `export` and `import`."""
+
+import sys
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from lindisc.cli.client import Client, client_command, given
+from lindisc.cli.files import OUTPUT, as_dataset, save
+from lindisc.cli.options import FILE, NAME, ListingGroup, labelled_options, table_options
+from lindisc.cli.output import note, print_json, print_table, progress
+from lindisc.cli.views import WEIGHTS_SHOWN, Document, errors_of, show_model
+
+_PAGE = 1000
+
+
+@click.group(cls=ListingGroup)
+def models() -> None:
+    """List, show and delete models."""
+
+
+@client_command("list", models)
+@click.option("--limit", type=click.IntRange(min=1), default=100, show_default=True, help="The most models.")
+def list_models(client: Client, limit: int) -> None:
+    """List models, newest first."""
+    items: list[Document] = []
+    cursor = None
+    while len(items) < limit:
+        page = client.call("GET", "/models", params=given({"limit": min(_PAGE, limit - len(items)), "cursor": cursor}))
+        items += page["items"]
+        if not (cursor := page["next"]):
+            break
+    client.present({"items": items, "next": cursor}, _show_models)
+
+
+def _show_models(page: Document) -> None:
+    rows = (
+        [
+            *(model[name] for name in ("id", "aliases", "criterion", "label")),
+            errors_of(model["errors"], model["samples"]) or model["status"],
+            model["created_at"][:16].replace("T", " "),
+        ]
+        for model in page["items"]
+    )
+    print_table(["id", "aliases", "criterion", "label", "errors", "created (UTC)"], rows)
+    if page["next"]:
+        note("There are older models. Raise --limit to see them.")
+
+
+@client_command("show", models)
+@click.argument("model", type=NAME)
+@click.option("--all", "every_weight", is_flag=True, help=f"Every feature, not the {WEIGHTS_SHOWN} of most influence.")
+def show(client: Client, model: str, every_weight: bool) -> None:
+    """Show MODEL, an id or an alias, with its weights."""
+    limit = None if every_weight else WEIGHTS_SHOWN
+    client.present(client.call("GET", f"/models/{model}"), lambda document: show_model(document, limit))
+
+
+@client_command("delete", models)
+@click.argument("ids", type=NAME, nargs=-1, required=True)
+def delete(client: Client, ids: tuple[str, ...]) -> None:
+    """Delete models. One that is still training stops."""
+    for model_id in ids:
+        client.call("DELETE", f"/models/{model_id}")
+        note(f"Deleted {model_id}.")
+
+
+@client_command()
+@click.argument("model", type=NAME)
+@click.option("--replace", is_flag=True, help="Delete the old model once the new one is stored.")
+@labelled_options
+@table_options
+def update(client: Client, model: str, **arguments: Any) -> None:
+    """Make a new model from MODEL and the labelled rows of FILE.
+
+    If MODEL is an alias, it moves to the new model.
+    """
+    with as_dataset(client, arguments) as dataset, progress("Updating"):
+        updated = client.call("POST", f"/models/{model}/update", json=given(arguments) | {"dataset": dataset})
+    client.present(updated, show_model)
+
+
+@client_command()
+@click.argument("model", type=NAME)
+@click.option("--output", "-o", type=OUTPUT, help="The file to write. Default: standard output.")
+def export(client: Client, model: str, output: Path | None) -> None:
+    """Write MODEL as one self-contained JSON document."""
+    path = f"/models/{model}/export"
+    if output is None and sys.stdout.isatty():
+        print_json(client.call("GET", path))
+        return
+    with client.stream("GET", path) as response:
+        save(response, output)
+
+
+@client_command("import", creates=True)
+@click.argument("file", type=FILE)
+@click.option("--alias", type=NAME, help="An alias to point at the copy.")
+def import_model(client: Client, file: BinaryIO, alias: str | None) -> None:
+    """Store the model that was exported to FILE."""
+    with client.sent("POST", "/models/import", file) as response:
+        model = client.document(response)
+    if alias:
+        client.call("PUT", f"/aliases/{alias}", json={"model": model["id"]})
+        model["aliases"] = [alias]
+    client.present(model, show_model)

@@ -1,0 +1,80 @@
+"""Arguments and options that several commands share."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from lindisc.schemas.names import NAME_PATTERN
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class NameType(click.ParamType[str]):
+    """Checked here as well as by the server, because a name becomes part of a path."""
+
+    name = "name"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not re.fullmatch(NAME_PATTERN, value):
+            self.fail(f"{value!r} is not a name: up to 100 letters, digits, '.', '_' and '-'.", param, ctx)
+        return str(value)
+
+
+NAME = NameType()
+FILE = click.File("rb")
+
+_READING: dict[str, dict[str, Any]] = {
+    "separator": {"help": "The character between the file's cells."},
+    "decimal": {"type": click.Choice([".", ","]), "help": "The file's decimal mark."},
+    "header": {"default": None, "help": "Whether the file's first row holds the names of the columns."},
+    "skip_rows": {"type": click.IntRange(min=0), "help": "The lines above the table."},
+    "encoding": {"help": "The text encoding, if it is not UTF-8."},
+    "sheet": {"help": "The sheet of an xlsx workbook."},
+}
+
+
+def flag(name: str, is_switch: bool = False) -> str:
+    dashed = name.replace("_", "-")
+    return f"--{dashed}/--no-{dashed}" if is_switch else f"--{dashed}"
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+reading_options = stacked(*(click.option(flag(name, name == "header"), **about) for name, about in _READING.items()))
+table_options = stacked(
+    click.argument("file", type=FILE, required=False),
+    click.option("--dataset", type=NAME, help="A stored dataset, in place of FILE."),
+    reading_options,
+)
+weight_option = click.option("--weight-column", help="The column that holds the sample weights.")
+labelled_options = stacked(
+    click.option("--label", help="The column that holds the labels. Default: the model's own."),
+    weight_option,
+    click.option(
+        "--missing",
+        type=click.Choice(["fill", "drop", "reject"]),
+        help="What a missing cell leads to. Default: as in training.",
+    ),
+)
+
+
+def take_reading(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Remove the options that say how to read a file, and give those that were set."""
+    return {name: value for name in _READING if (value := arguments.pop(name)) is not None}
+
+
+class ListingGroup(click.Group):
+    """Runs `list` when no command is named."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        unnamed = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        return super().parse_args(ctx, ["list", *args] if unnamed else args)
