@@ -12,12 +12,20 @@ from starlette.exceptions import HTTPException
 from lindisc.api.middleware import Envelope
 from lindisc.api.openapi import document
 from lindisc.api.problems import on_error
-from lindisc.api.routes import aliases, datasets, models, monitoring, scoring, training
+from lindisc.api.routes import aliases, datasets, inference, models, monitoring, scoring, training
 from lindisc.api.service import Service, running
 from lindisc.settings import Settings
 
 # Routes are tried in order, so scoring comes first.
-ROUTES = [*scoring.routes, *training.routes, *models.routes, *aliases.routes, *datasets.routes, *monitoring.routes]
+ROUTES = [
+    *scoring.routes,
+    *inference.routes,
+    *training.routes,
+    *models.routes,
+    *aliases.routes,
+    *datasets.routes,
+    *monitoring.routes,
+]
 
 
 def create_app(settings: Settings) -> FastAPI:

@@ -1,6 +1,7 @@
 """The OpenAPI document, shaped so that client generators read it well."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from lindisc.api.access import Access
 from lindisc.api.problems import MEDIA_TYPE
 from lindisc.api.routing import Content, Operation, Route
 from lindisc.schemas.common import Problem
+from lindisc.schemas.inference import InferenceError, InferenceResponse
+from lindisc.schemas.names import NAME_PATTERN
 
 _REFERENCE = "#/components/schemas/{model}"
 _ERRORS = {
@@ -26,6 +29,12 @@ _ERRORS = {
     503: "The process or the cluster that did the work was lost, or the server is stopping.",
     507: "The disk is full. Nothing was changed.",
 }
+# The inference routes read their paths by themselves, for speed, so FastAPI does not know of these.
+_INFERENCE_PARAMETERS = {
+    "name": "The id of a model, or an alias.",
+    "version": "The id of a model that the name stands for, or stood for.",
+}
+_BYTES = "application/octet-stream"
 
 
 def _resolved(content: Content) -> type[BaseModel] | str | None:
@@ -35,7 +44,8 @@ def _resolved(content: Content) -> type[BaseModel] | str | None:
 def _content(content: Content) -> dict[str, Any]:
     kind = _resolved(content)
     if isinstance(kind, type):
-        return {"application/json": {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}}
+        binary = _content(_BYTES) if kind is InferenceResponse else {}
+        return {"application/json": {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}} | binary
     if kind is None:
         return {}
     return {
@@ -56,6 +66,16 @@ def _error_statuses(operation: Operation, has_parameters: bool) -> list[int]:
     return sorted(statuses)
 
 
+def _errors(operation: Operation, has_parameters: bool) -> dict[str, dict[str, Any]]:
+    statuses = _error_statuses(operation, has_parameters)
+    if not operation.path.startswith("/v2"):
+        problem = {MEDIA_TYPE: _content(Problem)["application/json"]}
+        return {str(status): {"description": _ERRORS[status], "content": problem} for status in statuses}
+    reasons = {400: "The input is wrong."} if operation.body else {}
+    reasons |= {status: _ERRORS[status] for status in statuses if status != 422}
+    return {str(status): {"description": text, "content": _content(InferenceError)} for status, text in reasons.items()}
+
+
 def _describe(entry: dict[str, Any], operation: Operation) -> None:
     responses: dict[str, dict[str, Any]] = {}
     for status, (description, content) in operation.replies.items():
@@ -64,10 +84,10 @@ def _describe(entry: dict[str, Any], operation: Operation) -> None:
             responses[str(status)]["headers"] = {
                 "Location": {"description": "Where it is.", "schema": {"type": "string"}}
             }
-    for status in _error_statuses(operation, "parameters" in entry):
-        problem = {MEDIA_TYPE: _content(Problem)["application/json"]}
-        responses[str(status)] = {"description": _ERRORS[status], "content": problem}
-    entry["responses"] = responses
+    if "parameters" not in entry and (names := re.findall(r"{(\w+)}", operation.path)):
+        common = {"in": "path", "required": True, "schema": {"type": "string", "pattern": NAME_PATTERN}}
+        entry["parameters"] = [{"name": name, "description": _INFERENCE_PARAMETERS[name], **common} for name in names]
+    entry["responses"] = responses | _errors(operation, "parameters" in entry)
     entry["security"] = [] if operation.access is Access.OPEN else [{"key": []}, {}]
     if operation.body:
         body = _content(operation.body)
@@ -103,7 +123,7 @@ def _tidy(schema: dict[str, Any]) -> None:
 def document(routes: Sequence[Route]) -> dict[str, Any]:
     description = "Send a table, get a small linear model that you can read, and score with it at once."
     spec = get_openapi(title="lindisc", version=__version__, description=description, routes=routes)
-    contents: list[Content] = [Problem]
+    contents: list[Content] = [Problem, InferenceError]
     for route in routes:
         operation = route.operation
         _describe(spec["paths"][operation.path][operation.method.lower()], operation)
