@@ -16,7 +16,7 @@ from lindisc.solvers.problem import Problem, Solution
 from lindisc.solvers.rows import Block
 
 _MAX_ITERATIONS = {"newton": 1000, "cg": 10_000, "qp": 200}
-_TOLERANCE = {"newton": 1e-8, "cg": 1e-12, "qp": 1e-12}
+_TOLERANCE = {"newton": 1e-8, "cg": 1e-12, "qp": 1e-8}
 
 
 class MinMisclassificationOptions(Options):
@@ -31,7 +31,7 @@ class MinMisclassificationOptions(Options):
     max_iterations: MaxIterations | None = None
     """The most steps for each discriminant. By default 1,000 for `newton`, 10,000 for `cg` and 200 for `qp`."""
     tolerance: Tolerance | None = None
-    """Stop when the objective is within this share of its minimum. By default 1e-8 for `newton`, else 1e-12."""
+    """Stop when the objective is within this share of its minimum. By default 1e-12 for `cg`, else 1e-8."""
 
     def check(self) -> None:
         super().check()

@@ -44,10 +44,13 @@ def block_hessian(form: Form, terms: Terms, block: Block) -> Floats:
         return np.array([np.hstack([totals, bends @ x]) for x in (block.x, block.x * block.x)])
     if form == "per_class":
         # This form only guides the search, so it can leave out the many samples that are sure of a class.
-        bends[bends < 1e-4 * (1 if block.weights is None else block.weights)] = 0
+        bends[bends < 5e-4 * (1 if block.weights is None else block.weights)] = 0
     hessian = np.empty((len(bends), block.x.shape[1] + 1, block.x.shape[1] + 1))
-    for gram, weights in zip(hessian, bends, strict=True):
-        _fill_gram(gram, block.x, weights)
+    # At the start, all classes are alike.
+    distinct = 1 if len(bends) == 1 or (bends == bends[0]).all() else len(bends)
+    for index in range(distinct):
+        _fill_gram(hessian[index], block.x, bends[index])
+    hessian[distinct:] = hessian[0]
     return hessian
 
 
@@ -130,7 +133,7 @@ def _matrix_inverse(matrix: Floats, added: Floats, metric: Floats) -> Inverse:
     matrix.flat[:: len(matrix) + 1] += added
     diagonal = matrix.diagonal().copy()
     try:
-        lower = np.linalg.cholesky(matrix.T)
+        lower: Floats = np.linalg.cholesky(matrix.T).astype(np.float64, copy=False)
         if (lower.diagonal() ** 2 > _SINGULAR_PIVOT * diagonal).all():
             panels = [(low, low + _PANEL) for low in range(0, len(lower), _PANEL)]
             inverses = [(low, high, _lower_inverse(lower[low:high, low:high])) for low, high in panels]
@@ -149,7 +152,7 @@ def _matrix_inverse(matrix: Floats, added: Floats, metric: Floats) -> Inverse:
 
 def _lower_inverse(lower: Floats) -> Floats:
     # The transpose is upper triangular, so that elimination swaps no rows, whatever their scales.
-    return np.linalg.inv(lower.T).T
+    return np.linalg.inv(lower.T).T.astype(np.float64, copy=False)
 
 
 def _substitute(lower: Floats, panels: list[tuple[int, int, Floats]], gradient: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Minimising loss + Σ penalty·a² on one set of rows, in few passes and with nothing kept for each row."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -45,13 +45,24 @@ class Descent:
         self.hessian = hessian
         self.age = 1
         """Steps since the Hessian was measured."""
-        self.singular = False
+        self.loose = False
         self.losses: list[float] = []
-        self.points_cost: list[Floats] = []
+        self.squares: list[Floats] = []
         self._unit_steps = method.directions.takes_unit_steps
 
     def begin(self) -> Search[None]:
         self._arrive(self.a, (yield self._question(self.a, self.hessian is None)))
+
+    def follow(self, penalty: Floats, tolerance: float) -> Search[None]:
+        """Move to the minimum for another penalty, with a new count of iterations."""
+        self.losses, self.squares = [], []
+        if self.hessian is None:
+            yield from self.begin()
+        yield from self.minimise(penalty, tolerance, "rough")
+
+    def restart(self, a: Floats) -> Search[None]:
+        self.a, self.hessian = a, None
+        yield from self.begin()
 
     @property
     def separated(self) -> bool:
@@ -70,17 +81,20 @@ class Descent:
                 return "separated"
             value, gradient = self.objective(penalty), self.sums.gradient + 2 * penalty * self.a
             if inverse is None or self.age == 0:
-                inverse = self._invert(penalty)
-                if method.form == "exact" or not directions.takes_unit_steps:
-                    directions = method.directions()
+                directions, inverse = method.directions(), self._invert(penalty)
             direction, gap = directions.choose(self.a, gradient, inverse)
-            _require_finite(value + gap)
+            require_finite(value + gap)
             if gap <= _ROUNDING * value:
                 return "gradient"
             close = gap <= tolerance * value
-            if close and finish == "rough":
+            if finish == "rough" and gap <= tolerance * value / (10 if self.age else 1):
                 return "objective"
-            if close and (finish == "estimated" or self.age == 0) and self._settles(direction, finish, was_close):
+            rate = gap / last_gap
+            # An old Hessian's estimate holds only while it brings quick progress. A partial one is all there is.
+            trusted = self.age == 0 or (finish == "estimated" and (rate < 0.1 or method.form != "exact"))
+            # A far outlier that has just reached its margin hides the rest of the way until the next step.
+            look_again = self.loss.reaches_zero and self.age == 0 and not was_close
+            if close and trusted and not look_again and finish != "rough":
                 self._step_unseen(direction, value - gap, penalty)
                 return "objective"
             idle = 0 if value < best_value * (1 - 1e-15) or gap < best_gap / 2 else idle + 1
@@ -91,17 +105,11 @@ class Descent:
             if self.losses and method.budget.expired:
                 return "time_limit"
             remaining = min(max(tolerance, _ROUNDING) * value / gap, 1)
-            measure = directions.wants_hessian(self.age + 1, self._hessian_cost(), gap / last_gap, remaining)
-            measure = measure or idle > 2 or (close and finish == "confirmed")
+            measure = directions.wants_hessian(self.age + 1, self._hessian_cost(), rate, remaining)
+            measure = measure or idle > 2 or (close and finish != "rough" and method.form == "exact")
             was_close = close and self.age == 0
             last_gap, best_gap, best_value = gap, min(gap, best_gap), min(value, best_value)
             yield from self._step(direction, penalty, value, float(np.vdot(gradient, direction)), measure)
-
-    def _settles(self, direction: Floats, finish: Finish, was_close: bool) -> bool:
-        """A far outlier can hold the estimated gap down while the minimum is still a long way off."""
-        if finish == "confirmed" and self.loss.reaches_zero:
-            return was_close
-        return self._norm(direction) <= 1e-3 * max(self._norm(self.a), 1e-3)
 
     def _norm(self, a: Floats) -> float:
         return math.sqrt(np.vdot(self.method.variance * a, a))
@@ -123,15 +131,18 @@ class Descent:
             sums = yield self._question(a, measure)
         self._arrive(a, sums)
         self.losses.append(sums.value)
-        self.points_cost.append((a * a).sum(axis=0))
+        self.squares.append((a * a).sum(axis=0))
 
     def _step_unseen(self, direction: Floats, objective: float, penalty: Floats) -> None:
         """So near the minimum, the quadratic model gives the new objective without a pass."""
-        if self.loss.reaches_zero and (self.separated or self._norm(direction) > 1e-3 * self._norm(self.a)):
+        if self._norm(direction) > 1e-3 * max(self._norm(self.a), 0.1):
+            self.loose = True
+            return
+        if self.loss.reaches_zero and self.separated:
             return
         self.a = self.a + direction
         loss = max(objective - float(np.vdot(penalty * self.a, self.a)), 0.0)
-        self.sums = Sums(loss, -2 * penalty * self.a, self.sums.least_margin, None)
+        self.sums = replace(self.sums, value=loss, gradient=-2 * penalty * self.a)
 
     def _question(self, a: Floats, measure: bool) -> partial[Sums]:
         return partial(block_sums, self.loss, a, self.method.form if measure else None)
@@ -142,9 +153,9 @@ class Descent:
 
     def _invert(self, penalty: Floats) -> Inverse:
         assert self.hessian is not None
-        _require_finite(float(self.hessian.max() + penalty.max()))
+        require_finite(float(self.hessian.max() + penalty.max()))
         inverse = invert(self.method.form, self.hessian, penalty, self.method.variance)
-        self.singular = inverse.singular
+        self.loose = inverse.singular
         return inverse
 
     def _hessian_cost(self) -> float:
@@ -153,12 +164,15 @@ class Descent:
         cells = hessian_cells(self.method.form, outputs, size - 1)
         if self.method.form == "diagonal":
             return 40
+        if self.loss.reaches_zero and self.sums.pulling < 3 * size:
+            # Among so few rows each one that enters or leaves matters, and an old Hessian is no guide.
+            return 0
         one_pass = 4e6 + self.count * (size * (30 + 4 * outputs) + 200 * outputs)
-        rows = self.count if self.method.form == "exact" else self.count / 4
-        return (cells * (rows + 2 * size) + 60 * rows * outputs * size) / one_pass
+        rows = self.sums.pulling if self.method.form != "per_class" else self.count / 4
+        return float(cells * (rows + size) + 60 * rows * outputs * size) / float(one_pass)
 
 
-def _require_finite(number: float) -> None:
+def require_finite(number: float) -> None:
     if not math.isfinite(number):
         raise InvalidInput(
             "numeric_range",

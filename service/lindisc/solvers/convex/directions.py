@@ -8,6 +8,9 @@ import numpy as np
 from lindisc.solvers.arrays import Floats
 from lindisc.solvers.convex.curvature import Inverse
 
+MEMORY = 20
+"""Steps that L-BFGS remembers."""
+
 
 class QuasiNewton:
     """Newton's direction. While the Hessian ages, L-BFGS corrects it from the steps taken since."""
@@ -15,24 +18,30 @@ class QuasiNewton:
     takes_unit_steps = True
 
     def __init__(self) -> None:
-        self._pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=30)
-        self._last: tuple[Floats, Floats] | None = None
+        self._pairs: deque[tuple[Floats, Floats, Floats, float]] = deque(maxlen=MEMORY)
+        self._last: tuple[Floats, Floats, Floats] | None = None
+        self._scale = 1.0
 
     def choose(self, a: Floats, gradient: Floats, inverse: Inverse) -> tuple[Floats, float]:
         """A direction, and an estimate of how far the objective is above its minimum."""
+        solved = inverse.times(gradient)
         if self._last is not None:
-            step, change = a - self._last[0], gradient - self._last[1]
-            if (bend := float(np.vdot(step, change))) > 0:
-                self._pairs.append((step, change, bend))
-        self._last = a, gradient
-        direction, shares = -gradient, []
-        for step, change, bend in reversed(self._pairs):
-            shares.append(np.vdot(step, direction) / bend)
-            direction -= shares[-1] * change
-        direction = inverse.times(direction)
-        for (step, change, bend), share in zip(self._pairs, reversed(shares), strict=True):
+            step, change, solved_change = a - self._last[0], gradient - self._last[1], solved - self._last[2]
+            bend, expected = float(np.vdot(step, change)), float(np.vdot(change, solved_change))
+            if bend > 0 and expected > 0:
+                self._pairs.append((step, change, solved_change, bend))
+                self._scale = bend / expected
+        self._last = a, gradient, solved
+        rest, direction, shares = -gradient, -solved, []
+        for step, change, solved_change, bend in reversed(self._pairs):
+            shares.append(np.vdot(step, rest) / bend)
+            rest -= shares[-1] * change
+            direction -= shares[-1] * solved_change
+        direction *= self._scale
+        for (step, change, _, bend), share in zip(self._pairs, reversed(shares), strict=True):
             direction += (share - np.vdot(change, direction) / bend) * step
-        return direction, -float(np.vdot(gradient, direction)) / 2
+        gap = -float(np.vdot(gradient, direction)) / 2
+        return (direction, gap) if gap > 0 else (-solved, float(np.vdot(gradient, solved)) / 2)
 
     @staticmethod
     def wants_hessian(age: int, cost: float, rate: float, remaining: float) -> bool:

@@ -9,11 +9,11 @@ import numpy as np
 from lindisc.solvers.arrays import Floats
 from lindisc.solvers.convex.curvature import choose_form, hessian_cells
 from lindisc.solvers.convex.descent import Descent, Finish, Method
-from lindisc.solvers.convex.directions import ConjugateGradient, QuasiNewton
+from lindisc.solvers.convex.directions import MEMORY, ConjugateGradient, QuasiNewton
 from lindisc.solvers.convex.frame import Frame, build_frame, is_local
 from lindisc.solvers.convex.ladder import Ladder, Outcome
 from lindisc.solvers.convex.losses import Loss
-from lindisc.solvers.convex.passes import Search, run_together
+from lindisc.solvers.convex.passes import run_together
 from lindisc.solvers.convex.report import report
 from lindisc.solvers.problem import Problem, Solution
 from lindisc.solvers.rows import Rows
@@ -35,18 +35,18 @@ class Settings:
 def fit_convex(problem: Problem, losses: Sequence[Loss], l2: float, settings: Settings) -> Solution:
     """Minimise each loss + l2·‖w‖²."""
     frame = build_frame(problem, settings.standardize or l2 == 0)
-    method, together = _plan(problem, frame, losses, settings)
+    method, together = plan(problem, frame, losses, settings)
     outcomes: list[Outcome] = []
     for low in range(0, len(losses), together):
         _, ladders = _solve(problem, frame, method, losses[low : low + together], l2, settings.tolerance)
-        outcomes += [ladder.outcome for ladder in ladders if ladder.outcome]
+        outcomes += [ladder.outcome for ladder in ladders]
     return report(frame, outcomes, losses[0], settings.solver, l2, proves_minimum=method.form == "exact")
 
 
 def convex_path(losses: Sequence[Loss], settings: Settings, problem: Problem, l2s: Sequence[float]) -> Iterator[Floats]:
     """The coefficients for each penalty in turn, each started from the last."""
     frame = build_frame(problem, settings.standardize)
-    method, together = _plan(problem, frame, losses, settings)
+    method, together = plan(problem, frame, losses, settings)
     tolerance = max(settings.tolerance, _PATH_TOLERANCE)
     descents = [
         descent
@@ -55,7 +55,7 @@ def convex_path(losses: Sequence[Loss], settings: Settings, problem: Problem, l2
     ]
     for l2 in l2s:
         for low in range(0, len(losses), together):
-            searches = [_follow(each, l2 * frame.unit_penalty, tolerance) for each in descents[low : low + together]]
+            searches = [each.follow(l2 * frame.unit_penalty, tolerance) for each in descents[low : low + together]]
             run_together(frame.rows, searches, _threads_between_passes(problem, frame))
             if together < len(losses):
                 for descent in descents[low : low + together]:
@@ -63,21 +63,14 @@ def convex_path(losses: Sequence[Loss], settings: Settings, problem: Problem, l2
         yield frame.to_caller(np.vstack([descent.a for descent in descents]))
 
 
-def _follow(descent: Descent, penalty: Floats, tolerance: float) -> Search[None]:
-    descent.losses.clear()
-    if descent.hessian is None:
-        yield from descent.begin()
-    yield from descent.minimise(penalty, tolerance, "rough")
-
-
-def _plan(problem: Problem, frame: Frame, losses: Sequence[Loss], settings: Settings) -> tuple[Method, int]:
+def plan(problem: Problem, frame: Frame, losses: Sequence[Loss], settings: Settings) -> tuple[Method, int]:
     """The method, and how many of the losses have room to share each pass."""
     budget, rows, outputs = problem.budget, frame.rows, losses[0].outputs
     form = choose_form(outputs, rows.width)
 
     def size() -> float:
         matrices = hessian_cells(form, outputs, rows.width) * (4 + 2 * budget.threads)
-        return 8 * (matrices + 70 * outputs * (rows.width + 1))
+        return 8 * (matrices + (3 * MEMORY + 10) * outputs * (rows.width + 1))
 
     if settings.solver == "cg" and size() > budget.memory:
         form = "diagonal"
@@ -109,18 +102,23 @@ def _solve(
         run_together(Rows.of(sample, Threads(problem.budget.threads)), searches, threads)
         last_weight = weight
     # A sample that the ladder did not leave is nearly separable, and says little about the rows that matter.
-    trusted = [frame.representative and ladder.left for ladder in ladders]
     descents = [
-        _carried(descent, method, frame.rows.count, total / last_weight if trust else None)
-        for descent, trust in zip(descents, trusted, strict=True)
+        _carried(descent, method, frame.rows.count, total / last_weight if frame.even and ladder.left else None)
+        for descent, ladder in zip(descents, ladders, strict=True)
     ]
+    if len(descents) > 1 and not frame.samples:
+        # At a = 0 every discriminant has the same Hessian.
+        run_together(frame.rows, [descents[0].begin()])
+        for descent in descents[1:]:
+            descent.hessian = descents[0].hessian
     if method.form != "exact":
         # The gap is then only roughly known.
-        tolerance *= 1e-3
-    searches = []
-    for ladder, descent, trust in zip(ladders, descents, trusted, strict=True):
-        finish: Finish = "estimated" if method.form != "exact" or (trust and frame.large) else "confirmed"
-        searches.append(ladder.solve(descent, penalty, total, tolerance, finish))
+        tolerance *= 1e-2
+    finish: Finish = "estimated" if method.form != "exact" or (frame.even and frame.large) else "confirmed"
+    searches = [
+        ladder.solve(descent, penalty, total, tolerance, finish)
+        for ladder, descent in zip(ladders, descents, strict=True)
+    ]
     run_together(frame.rows, searches, threads, partial(_tell_progress, descents, penalty))
     return descents, ladders
 

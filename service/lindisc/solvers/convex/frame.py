@@ -1,5 +1,6 @@
 """The rows as the search sees them: no constant columns, no large offsets, and no more columns than rows."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -32,8 +33,8 @@ class Frame:
     to_caller: Callable[[Floats], Floats]
     samples: tuple[Block, ...] = ()
     """Ever larger strided samples, whose solutions lead up to that of all rows."""
-    representative: bool = False
-    """Whether the largest sample shows every column as it is, so that its Hessian can stand for the whole."""
+    even: bool = False
+    """Whether a sample has shown every column as it is: none is ruled by a few rare values or outliers."""
 
     @property
     def large(self) -> bool:
@@ -57,11 +58,13 @@ def build_frame(problem: Problem, standardize: bool) -> Frame:
         budget.require(24 * cells / stride, "The sample that starts the search", "Raise the limit.")
     moments, pieces = rows.summarise(partial(_survey, stride))
     scaling = Scaling.of(moments)
-    if rows.count < scaling.varies.sum() and rows.count <= WIDEST_MATRIX and 32 * cells < budget.memory:
-        return _row_space(join(list(rows.blocks())), scaling, standardize, budget)
-
     varies = scaling.varies
-    shift = np.where(np.abs(scaling.mean) > _LARGE_OFFSET * scaling.scale, scaling.mean, 0)[varies]
+    shift = np.where(np.abs(scaling.mean) > _LARGE_OFFSET * scaling.scale, scaling.mean, 0)
+    if rows.count < varies.sum() and rows.count <= WIDEST_MATRIX and 32 * cells < budget.memory:
+        units = scaling if standardize else replace(scaling.centring(), mean=shift)
+        return _row_space(join(list(rows.blocks())), units, standardize, budget)
+
+    shift = shift[varies]
     variance = np.append(0, scaling.scale[varies] ** 2)
     change = partial(_select_and_shift, varies, shift)
     if shift.any() or not varies.all():
@@ -74,12 +77,24 @@ def build_frame(problem: Problem, standardize: bool) -> Frame:
         return coefficients + 0.0
 
     frame = Frame(rows, variance, variance if standardize else np.sign(variance), to_caller)
-    samples = _nested_samples(change(join(pieces)), problem) if stride else ()
-    if not samples:
+    if not stride:
         return frame
-    seen = block_moments(samples[-1].every(1 + len(samples[-1]) // 8192), diagonal=True)
-    ratios = seen.squares / seen.total / variance[1:]
-    return replace(frame, samples=samples, representative=bool(((ratios > 0.5) & (ratios < 2)).all()))
+    sample = change(join(pieces))
+    shown = _shown_fairly(sample, scaling.mean[varies] - shift, variance[1:])
+    # Weights fitted to a handful of rare values would be a worse start than 0.
+    sample = replace(sample, x=np.multiply(sample.x, shown, order="C"))
+    return replace(frame, samples=_nested_samples(sample, problem), even=bool(shown.all()))
+
+
+def _shown_fairly(sample: Block, mean: Floats, variance: Floats) -> Mask:
+    """For each column, whether the sample has about its variance, and from more than a few rows."""
+    sample = sample.every(_stride_of_at_least(len(sample) // 4096))
+    squares = (sample.x - mean) ** 2 / variance
+    if sample.weights is not None:
+        squares *= (sample.weights / sample.weights.mean())[:, None]
+    ratios = squares.mean(axis=0)
+    shown: Mask = (ratios > 0.5) & (ratios < 2) & (np.einsum("ij,ij->j", squares, squares) < len(sample) ** 2 / 10)
+    return shown
 
 
 def _held(rows: Rows) -> Rows:
@@ -87,11 +102,14 @@ def _held(rows: Rows) -> Rows:
 
 
 def _stride(count: int, width: int, outputs: int) -> int:
-    """0 if a sample would not pay. Strides avoid small factors, which classes that take turns would share."""
-    stride = max(_LEAST_STRIDE, -(-count * width // HELD_CELLS))
-    while math.gcd(stride, 210) > 1:
-        stride += 1
-    return stride if count * width * outputs >= 2**19 and count >= 20 * stride * (width + 1) else 0
+    """0 if a sample would not pay."""
+    stride = _stride_of_at_least(max(_LEAST_STRIDE, -(-count * width // HELD_CELLS)))
+    return stride if count * width * outputs >= 2**19 and count >= 20 * stride * min(width + 1, 50) else 0
+
+
+def _stride_of_at_least(least: int) -> int:
+    """Without small factors, which classes that take turns would share."""
+    return next(stride for stride in itertools.count(least) if math.gcd(stride, 30) == 1)
 
 
 def _survey(stride: int, block: Block) -> tuple[Moments, list[Block]]:
@@ -99,9 +117,10 @@ def _survey(stride: int, block: Block) -> tuple[Moments, list[Block]]:
 
 
 def _nested_samples(sample: Block, problem: Problem) -> tuple[Block, ...]:
-    if np.bincount(sample.classes, minlength=problem.decision.class_count).min() < 10:
+    rarest = np.bincount(sample.classes, minlength=problem.decision.class_count).min()
+    if rarest < 10 or len(sample) < 20 * (sample.x.shape[1] + 1):
         return ()
-    stride = _stride(*sample.x.shape, problem.decision.discriminants)
+    stride = _stride(len(sample), sample.x.shape[1], problem.decision.discriminants)
     return (*_nested_samples(sample.every(stride), problem), sample) if stride else (sample,)
 
 
@@ -114,7 +133,6 @@ def _select_and_shift(columns: Mask, shift: Floats, block: Block) -> Block:
 
 def _row_space(block: Block, scaling: Scaling, standardize: bool, budget: Budget) -> Frame:
     """Weights outside the span of the rows add to the penalty and change no score, so a basis of the span will do."""
-    scaling = scaling if standardize else scaling.centring()
     z = scaling.standardise(block.x)
     if standardize:
         squares, vectors = np.linalg.eigh(z @ z.T)

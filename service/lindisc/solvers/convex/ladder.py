@@ -18,7 +18,7 @@ _ROUGH = 1e-2
 _NEGLIGIBLE = 0.02
 """A rung whose penalty is this share of the objective is the last one needed."""
 _LOWEST_RUNG = 40
-NEARLY_WIDEST = 0.99
+_NEARLY_REACHED, _LAST_SHORTFALL = 0.95, 1e-7
 _SURE_LOG_ODDS = 4.6
 """A probability of 0.99."""
 
@@ -29,17 +29,19 @@ class Outcome:
     objective: float
     stop_reason: StopReason
     separated: bool
-    singular: bool = False
+    loose: bool = False
+    """Whether the weights could move a long way at next to no cost."""
     history: list[float] = field(default_factory=list)
 
 
 class Ladder:
     """One discriminant's place: rung k is a penalty of total weight × 10⁻ᵏ in standard units."""
 
-    def __init__(self) -> None:
-        self.rung = 2
+    outcome: Outcome
+
+    def __init__(self, rung: int = 2) -> None:
+        self.rung = rung
         self.left = False
-        self.outcome: Outcome | None = None
 
     def warm_up(self, descent: Descent, penalty: Floats, total: float) -> Search[None]:
         """On a sample, as far as its own noise makes worthwhile."""
@@ -51,12 +53,13 @@ class Ladder:
     def solve(self, descent: Descent, penalty: Floats, total: float, tolerance: float, finish: Finish) -> Search[None]:
         yield from descent.begin()
         yield from self._descend(descent, penalty, total, _LOWEST_RUNG)
+        on_ladder = descent.a
         reason = yield from descent.minimise(penalty, tolerance, finish)
         if reason == "separated":
-            outcome = yield from self._widen(descent, total, tolerance, finish)
+            outcome = yield from self._widen(descent, on_ladder, total, tolerance)
         else:
-            outcome = Outcome(descent.a, descent.objective(penalty), reason, descent.separated, descent.singular)
-        steps = zip(descent.losses, descent.points_cost, strict=True)
+            outcome = Outcome(descent.a, descent.objective(penalty), reason, descent.separated, descent.loose)
+        steps = zip(descent.losses, descent.squares, strict=True)
         outcome.history = [*[loss + float(squares @ penalty) for loss, squares in steps][:-1], outcome.objective]
         self.outcome = outcome
 
@@ -66,7 +69,7 @@ class Ladder:
     def _descend(self, descent: Descent, penalty: Floats, total: float, lowest: int) -> Search[None]:
         while not self.left:
             ridge = np.maximum(self._ridge(descent, total), penalty)
-            if (ridge <= 10 * penalty).all():
+            if (ridge <= 10 * penalty).all() or (penalty.any() and not descent.loss.reaches_zero):
                 self.left = True
                 return
             reason = yield from descent.minimise(ridge, _ROUGH, "rough")
@@ -75,23 +78,34 @@ class Ladder:
             self.left = descent.objective(penalty) >= (1 - _NEGLIGIBLE) * descent.objective(ridge)
             self.rung += not self.left
 
-    def _widen(self, descent: Descent, total: float, tolerance: float, finish: Finish) -> Search[Outcome]:
-        """The solution on the first rung where every margin is nearly reached."""
-        goal = NEARLY_WIDEST if descent.loss.reaches_zero else _SURE_LOG_ODDS
+    def _widen(self, descent: Descent, start: Floats, total: float, tolerance: float) -> Search[Outcome]:
+        """Down to the first rung where every margin is nearly reached. Until then, the last point that separated."""
+        hinge = descent.loss.reaches_zero
+        finish: Finish = "confirmed" if descent.method.form == "exact" else "estimated"
+        goal = _NEARLY_REACHED if hinge else _SURE_LOG_ODDS
         a, sums = descent.a, descent.sums
+        if start is not a:
+            yield from descent.restart(start)
         while self.rung <= _LOWEST_RUNG:
             ridge = self._ridge(descent, total)
-            reason = yield from descent.minimise(ridge, _ROUGH / 10, "rough")
+            reason = yield from descent.minimise(ridge, _ROUGH, "rough")
             if descent.sums.least_margin > 0.9 * goal:
                 reason = yield from descent.minimise(ridge, tolerance, finish)
+            arrived = descent.sums.least_margin > goal
+            if arrived and hinge:
+                # The rows that bound the margin are known by now, so one leap closes nearly all that is left.
+                leap = _LAST_SHORTFALL / max(1 - descent.sums.least_margin, _LAST_SHORTFALL)
+                yield from descent.minimise(ridge * leap, tolerance, finish)
             if descent.sums.least_margin > min(sums.least_margin, goal):
                 a, sums = descent.a, descent.sums
-            if _interrupted(reason) or descent.sums.least_margin > goal:
+            if arrived or _interrupted(reason):
                 break
             self.rung += 1
-        if descent.loss.reaches_zero:
-            return Outcome(a / sums.least_margin, 0.0, "separated", True)
-        return Outcome(a, sums.value, "separated", True)
+        return (
+            Outcome(a / sums.least_margin, 0.0, "separated", True)
+            if hinge
+            else Outcome(a, sums.value, "separated", True)
+        )
 
 
 def _interrupted(reason: StopReason) -> bool:

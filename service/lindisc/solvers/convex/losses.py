@@ -65,11 +65,15 @@ class SquaredHinge(OneSided):
         reached = scores[0] * signs
         least = (reached if block.margins is None else reached / block.margins).min()
         shortfall = _shortfall(reached, block)
+        # A step can put a row exactly on its margin. Rounding must not decide whether it then has curvature.
+        bending = shortfall > -1e-12 * (1 if block.margins is None else block.margins)
         np.maximum(shortfall, 0, out=shortfall)
         weighted = _weighted(shortfall, block)
         signs *= -8
         signs *= weighted
-        return Terms(4 * weighted.dot(shortfall), signs[None], least, lambda: _weighted(8.0 * (shortfall > 0), block))
+        return Terms(
+            4 * weighted.dot(shortfall), signs[None], least, lambda: _weighted(8 * bending.astype(np.float64), block)
+        )
 
     def line(self, scores: Floats, change: Floats, block: Block) -> Line:
         signs = self.signs(block)

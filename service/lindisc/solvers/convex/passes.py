@@ -26,20 +26,27 @@ class Sums:
     value: float
     gradient: Floats
     least_margin: float
+    pulling: int
+    """How many rows have a slope, and so add to the Hessian."""
     hessian: Floats | None
 
     def __add__(self, other: "Sums") -> "Sums":
         hessian = None if self.hessian is None or other.hessian is None else self.hessian + other.hessian
         least = min(self.least_margin, other.least_margin)
-        return Sums(self.value + other.value, self.gradient + other.gradient, least, hessian)
+        return Sums(
+            self.value + other.value, self.gradient + other.gradient, least, self.pulling + other.pulling, hessian
+        )
 
 
 def block_sums(loss: Loss, a: Floats, form: Form | None, block: Block) -> Sums:
     terms = loss.terms(_scores(a, block), block)
     gradient = np.empty_like(a)
-    gradient[:, 0], gradient[:, 1:] = terms.slopes.sum(axis=1), terms.slopes @ block.x
+    # Unlike `@`, `dot` releases the GIL for a result this small.
+    gradient[:, 0], gradient[:, 1:] = terms.slopes.sum(axis=1), terms.slopes.dot(block.x)
     hessian = None if form is None else block_hessian(form, terms, block)
-    return Sums(float(terms.value), gradient, float(terms.least_margin), hessian)
+    return Sums(
+        float(terms.value), gradient, float(terms.least_margin), int(np.count_nonzero(terms.slopes[0] != 0)), hessian
+    )
 
 
 def block_lines(loss: Loss, a: Floats, direction: Floats, block: Block) -> list[Line]:

@@ -22,8 +22,8 @@ _NO_MINIMUM = Notice(
 )
 _NOT_UNIQUE = Notice(
     "rank_deficient",
-    "The samples that decide the fit do not have full rank, so other weights fit equally well. Features may be "
-    "collinear, as the levels of a category are. Set l2 above 0 for a unique answer.",
+    "Other weights fit equally well: some features are collinear, as the levels of a category are, or they separate "
+    "a part of the samples. Set l2 above 0 for a unique answer.",
 )
 
 
@@ -37,22 +37,30 @@ def report(
     if reason == "separated" and not loss.reaches_zero:
         notices.append(_NO_MINIMUM)
     converged = not notices
-    if converged and l2 == 0 and any(outcome.singular for outcome in outcomes):
+    if converged and l2 == 0 and any(outcome.loose for outcome in outcomes):
         notices.append(_NOT_UNIQUE)
-
-    separable: bool | None = None
-    # A softmax can be right on every sample though no class can be cut off from the rest; the converse holds.
-    if loss.outputs == 1 and all(outcome.separated for outcome in outcomes):
-        separable = True
-    elif (
-        proves_minimum and l2 == 0 and any(not each.separated and each.stop_reason not in _ADVICE for each in outcomes)
-    ):
-        separable = False
 
     iterations = max(len(outcome.history) for outcome in outcomes)
     history = [sum(each.history[min(step, len(each.history) - 1)] for each in outcomes) for step in range(iterations)]
     coefficients = frame.to_caller(np.vstack([outcome.a for outcome in outcomes]))
     objective = sum(outcome.objective for outcome in outcomes)
     return Solution(
-        coefficients, solver, objective, converged, reason, iterations, history, separable, notices=tuple(notices)
+        coefficients,
+        solver,
+        objective,
+        converged,
+        reason,
+        iterations,
+        history,
+        _separable(outcomes, loss, proves_minimum and l2 == 0),
+        notices=tuple(notices),
     )
+
+
+def _separable(outcomes: Sequence[Outcome], loss: Loss, at_unpenalised_minimum: bool) -> bool | None:
+    if all(outcome.separated for outcome in outcomes):
+        # A softmax can be right on every sample though some class cannot be cut off from the rest.
+        return True if loss.outputs == 1 else None
+    # Where a smooth loss still slopes towards infinity, its minimum has not been seen.
+    settled = [each for each in outcomes if each.stop_reason not in _ADVICE and (loss.reaches_zero or not each.loose)]
+    return False if at_unpenalised_minimum and not all(outcome.separated for outcome in settled) else None
