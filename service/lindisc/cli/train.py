@@ -61,9 +61,10 @@ def _value(text: str | bool, field: FieldInfo) -> Any:
     with suppress(ValueError):
         return int(text)
     with suppress(ValueError):
-        return float(text)
+        numbers = list(map(float, text.split(",")))
+        return numbers if len(numbers) > 1 else numbers[0]
     with suppress(ValueError, RecursionError):
-        return json.loads(text if text.startswith("[") else f"[{text}]")
+        return json.loads(text)
     return text
 
 
