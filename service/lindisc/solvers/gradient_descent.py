@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from lindisc.solvers.arrays import Floats
-from lindisc.solvers.iteration import History, Steps, affordable_iterations, stopped_early
+from lindisc.solvers.iteration import History, Steps, affordable_iterations, stopped_early, usable_step
 from lindisc.solvers.normal_equations import NormalEquations, arbitrary_vectors
 from lindisc.solvers.problem import Problem, Solution, StopReason
 
@@ -77,9 +77,7 @@ def descend(
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
     work = bowl.pull.size * min(problem.rows.width, 2 * problem.rows.count)
     max_iterations = max_iterations or affordable_iterations(work, 1e11, 1000, 100_000)
-    safe_step = 1 / bowl.steepest_curvature()
-    if not 0 < safe_step < math.inf:
-        raise Steps(steps.schedule, None, steps.standardize).diverged("")
+    safe_step = usable_step(bowl.steepest_curvature())
     step = steps.size or safe_step
     advice = f"Keep it below {2 * safe_step:.3g}, or leave it out."
 

@@ -39,7 +39,17 @@ class Steps:
     def diverged(self, advice: str) -> InvalidInput:
         if self.size is not None:
             return invalid_at("/options/step", "diverged", f"The run diverged with step {self.size:g}. {advice}")
-        return InvalidInput("diverged", "The run overflowed. Rescale the features, margins, weights or start.")
+        return overflowed()
+
+
+def overflowed() -> InvalidInput:
+    return InvalidInput("overflow", "The run overflowed. Rescale the features, margins, sample or initial weights.")
+
+
+def usable_step(curvature: float) -> float:
+    if not 1e-300 < curvature < 1e300:
+        raise overflowed()
+    return 1 / curvature
 
 
 class History:

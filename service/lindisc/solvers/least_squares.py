@@ -1,6 +1,7 @@
 """The direct minimiser of ‖Ya − b‖² + l2·‖w‖², and its leave-one-out error in closed form."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ from lindisc.solvers.arrays import Floats
 from lindisc.solvers.moments import Targets
 from lindisc.solvers.normal_equations import NormalEquations
 from lindisc.solvers.problem import Problem, Solution
-from lindisc.solvers.rows import Block
+from lindisc.solvers.rows import Block, Rows
 from lindisc.solvers.scaling import Scaling
 from lindisc.solvers.spectrum import Spectrum
 
@@ -40,15 +41,29 @@ def leave_one_out(
     moments, factors = equations.moments, problem.class_factors
     errors = partial(
         _left_out_errors,
-        equations.scaling if standardize else equations.scaling.centring(),
-        spectrum,
+        spectrum.values,
+        spectrum.targets,
         l2,
         equations.targets,
         moments.target_mean,
         moments.total,
         np.ones(problem.decision.class_count) if factors is None else factors,
     )
-    return l2.tolist(), (problem.rows.summarise(errors) / moments.total).tolist()
+    rows = _along(spectrum, problem, equations.scaling if standardize else equations.scaling.centring())
+    return l2.tolist(), (rows.summarise(errors) / moments.total).tolist()
+
+
+def _along(spectrum: Spectrum, problem: Problem, units: Scaling) -> Rows:
+    """The samples, with their coordinates along V as features."""
+    if spectrum.mix is None:
+        return problem.rows.map(partial(_projected, units, spectrum), len(spectrum.values))
+    # In sample space they are known already: ZV = U·diag(values), and `mix` is (U / values)ᵀ.
+    samples = problem.gather()
+    return Rows.of(replace(samples, x=spectrum.mix.T * spectrum.values**2 / samples.rooted(np.ones((len(samples), 1)))))
+
+
+def _projected(units: Scaling, spectrum: Spectrum, block: Block) -> Block:
+    return replace(block, x=spectrum.project(units.standardise(block.x)))
 
 
 def _penalties(spectrum: Spectrum) -> list[float]:
@@ -60,8 +75,8 @@ def _penalties(spectrum: Spectrum) -> list[float]:
 
 
 def _left_out_errors(
-    units: Scaling,
-    spectrum: Spectrum,
+    values: Floats,
+    projected_targets: Floats,
     l2: Floats,
     targets: Targets,
     target_mean: Floats,
@@ -70,14 +85,14 @@ def _left_out_errors(
     block: Block,
 ) -> Floats:
     """For each penalty Σ(r / (1 − h))², where h is the share that a sample has in its own fitted value."""
-    coordinates = spectrum.project(units.standardise(block.x)).T
-    inverse = 1 / (spectrum.values**2 + l2[:, None])
+    coordinates = block.x.T
+    inverse = 1 / (values**2 + l2[:, None])
     squares = np.zeros((len(l2), len(block)))
-    for projected, target in zip(spectrum.targets, (targets(block) - target_mean).T, strict=True):
-        residuals = (inverse * (spectrum.values * projected)) @ coordinates
+    for projected, target in zip(projected_targets, (targets(block) - target_mean).T, strict=True):
+        residuals = (inverse * (values * projected)) @ coordinates
         residuals -= target
         squares += np.square(residuals, out=residuals)
-    leverage = inverse @ np.square(coordinates, out=coordinates)
+    leverage = inverse @ coordinates**2
     leverage += 1 / total
     if block.weights is not None:
         leverage *= np.minimum(block.weights, sample_weight[block.classes])

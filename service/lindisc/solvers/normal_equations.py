@@ -54,7 +54,7 @@ class NormalEquations:
         self.cross = moments.cross * self.scaling.factor
         self.sum_of_squares = moments.target_squares + moments.total * moments.target_mean**2
         """(m,) Σb², the objective at a = 0."""
-        if not np.isfinite(self.sum_of_squares).all() or (self.sum_of_squares < 1e-290).any():
+        if not all(1e-150 < size < 1e150 for size in (moments.total, *self.sum_of_squares)):
             raise InvalidInput("numeric_range", "The margins or sample weights are too large or small. Rescale them.")
 
     @staticmethod

@@ -1,5 +1,6 @@
 """The running state of a single-sample rule, LMS or the perceptron, which an update takes up where it stopped."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 from lindisc.errors import InvalidInput
 from lindisc.solvers.arrays import Floats
 from lindisc.solvers.decision import Decision
-from lindisc.solvers.iteration import Steps
+from lindisc.solvers.iteration import Steps, overflowed, usable_step
 from lindisc.solvers.problem import Budget, Problem
 from lindisc.solvers.rows import Block
 from lindisc.solvers.scaling import Scaling
@@ -101,6 +102,8 @@ class Learner:
                     present(cards, order, own_classes, *arrays, *rule)
                     if budget.expired:
                         break
+                if not math.isfinite(state["sizes"][1]):
+                    raise overflowed()
 
             yield make_pass
 
@@ -112,7 +115,7 @@ class Learner:
     def safe_step(self, problem: Problem) -> float:
         """The constant step at which no sample overshoots."""
         longest = problem.rows.summarise(partial(_longest, self.units), max)
-        return 1 / (longest + self.l2 * max(1.0, longest) / float(self.state["total"][0]))
+        return usable_step(longest + self.l2 * max(1.0, longest) / float(self.state["total"][0]))
 
 
 def _longest(units: Scaling, block: Block) -> float:

@@ -2,7 +2,7 @@
 
 The samples are dealt out once into windows, like cards: each round gives one sample to every window, starting at a
 random one. So each window mirrors the whole table, even one sorted by class. A pass visits the windows in random
-order, and the samples of each in random order. Importing this module loads Numba.
+order, and in each of them short runs of the shuffled rounds, in random order. Importing this module loads Numba.
 """
 
 import tempfile
@@ -22,6 +22,8 @@ CACHED_CELLS = 2**17
 LARGEST_CELLS = 2**21
 MANY_WINDOWS = 256
 """Windows fit the cache until there are this many; then they grow, so that writes to disk stay long."""
+RUN = 8
+"""With several windows, this many cards stay together from pass to pass, so that memory is read in long pieces."""
 
 
 class Deck:
@@ -34,6 +36,7 @@ class Deck:
         windows = max(min(-(-cells // CACHED_CELLS), MANY_WINDOWS), -(-cells // LARGEST_CELLS))
         self._windows = min(windows, rows.count)
         self._rounds = -(-rows.count // self._windows)
+        self._shuffled = self._random.permutation(self._rounds)
         room = budget.memory / 2 / (8 * length * self._windows)
         self._file: IO[bytes] | None = None
         if room < self._rounds:
@@ -45,12 +48,14 @@ class Deck:
     def _deal(self, rows: Rows, units: Scaling) -> None:
         windows, room, length = self._held.shape
         firsts = self._random.integers(windows, size=self._rounds)
+        # Memory takes the rounds in their shuffled order. A file takes them as they come.
+        slots = np.arange(self._rounds) % room if self._file else np.argsort(self._shuffled)
         dealt = 0
         for block in rows.blocks():
             while len(block):
                 part = block.take(slice(windows * room - dealt % (windows * room)))
                 rounds, seats = np.divmod(np.arange(dealt, dealt + len(part)), windows)
-                places = (seats + firsts[rounds]) % windows * room + rounds % room
+                places = (seats + firsts[rounds]) % windows * room + slots[rounds]
                 _write(part, units, self._held.reshape(-1, length), places)
                 block, dealt = block.take(slice(len(part), None)), dealt + len(part)
                 if self._file and (dealt % (windows * room) == 0 or dealt == rows.count):
@@ -64,14 +69,16 @@ class Deck:
 
     def one_pass(self) -> Iterator[tuple[Floats, Integers]]:
         """Each window's cards, and the order to take them in."""
-        order = self._random.permutation(self._rounds)
+        run = RUN if self._windows > 1 else 1
+        order = (run * self._random.permutation(-(-self._rounds // run))[:, None] + np.arange(run)).ravel()
+        order = order[order < self._rounds]
         for index in self._random.permutation(self._windows).tolist():
             if self._file is None:
                 yield self._held[index], order
             else:
                 self._file.seek(index * self._rounds * self._held[0, 0].nbytes)
                 cards = np.fromfile(self._file, count=self._rounds * self._held.shape[2])
-                yield cards.reshape(self._rounds, -1), order
+                yield cards.reshape(self._rounds, -1), self._shuffled[order]
 
 
 class InOrder:
