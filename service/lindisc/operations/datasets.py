@@ -1,14 +1,15 @@
-"""Keeping, opening and previewing datasets."""
+"""Keeping, linking, opening and previewing datasets."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lindisc.operations.context import Context
+from lindisc.operations.linking import list_source, unchanged
 from lindisc.schemas.common import Caution
 from lindisc.schemas.datasets import Dataset, DatasetColumn, DatasetRows, FileParameters, FileReading
 from lindisc.schemas.decoding import Body
@@ -62,14 +63,28 @@ def upload(context: Context, name: str, body: Body, parameters: FileParameters) 
     return keep_dataset(context, name, found, table)
 
 
+def link(context: Context, name: str, source: str) -> tuple[bytes, bool]:
+    from lindisc.tables.files.linked import describe_parquet
+
+    listing = list_source(context.settings.source_root, source)
+    with unchanged(listing.root, source, listing.stamps) as files:
+        found = describe_parquet(files, read_limits(context))
+    found = replace(found, notices=[*found.notices, *listing.notices])
+    return keep_dataset(context, name, found, None, source, link=[source, listing.stamps])
+
+
 @contextmanager
 def opened_table(context: Context, name: str) -> Iterator[Table]:
+    from lindisc.tables.files.linked import open_parquet
     from lindisc.tables.files.stored import open_stored
 
     with context.datasets.opened(name) as (path, layout):
         columns = [Column(**column) for column in layout["columns"]]
-        assert path is not None
-        yield open_stored(path, columns)
+        if path is not None:
+            yield open_stored(path, columns)
+        else:
+            with unchanged(context.settings.source_root, *layout["link"]) as files:
+                yield open_parquet(files, columns)
 
 
 def preview(context: Context, name: str, limit: int) -> bytes:

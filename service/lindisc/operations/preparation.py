@@ -1,19 +1,22 @@
 """Checking a training request against its data and the limits, before any solver runs."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lindisc.criteria.base import Criterion, Options
 from lindisc.errors import Notice, TooLarge, invalid_at, listed, quoted
 from lindisc.operations.context import Context
 from lindisc.operations.inputs import Labelling, labelling, opened_source
+from lindisc.operations.memory import HELD_SHARE, PassCost, open_size
+from lindisc.operations.shelf import Shelvable
 from lindisc.operations.training_set import Plan, TrainingSet
 from lindisc.schemas.requests import TrainRequest
 from lindisc.settings import MAX_WEIGHTS
 from lindisc.solvers.arrays import Floats
 from lindisc.solvers.decision import Decision
+from lindisc.solvers.runner import Runner, Threads
 from lindisc.store.aliases import check_alias_name
 from lindisc.tables.encoding import counted
 from lindisc.tables.labels import Label, class_lookup, label_of, label_text, label_type
@@ -22,10 +25,6 @@ from lindisc.tables.samples import dropped_notices, held_open
 from lindisc.tables.selection import select_columns
 from lindisc.tables.sources import refuse_repeats
 from lindisc.tables.survey import Survey, Surveyor, check_width
-
-_HELD_SHARE = 0.4
-"""Of a job's memory, what may hold rows between passes. A larger table is read from disk on each pass."""
-_FOLD_BYTES_PER_ROW = 12
 
 
 @dataclass(frozen=True)
@@ -67,35 +66,54 @@ def prepared(
     settings = context.settings
     if matrix is not None:
         check_width(matrix.shape[1], settings.max_features)
-    with opened_source(context, request, matrix, None) as source:
+    with opened_source(context, request, matrix, None) as source, ExitStack() as stack:
         check_width(len(source.names) - 2, settings.max_features)
         rows = labelling(request, source)
         selection = select_columns(source, request, rows.reserved)
         pieces = rows.pieces(selection.numbers, selection.categories, options.missing)
 
-        memory = float(context.memory)
-        raw_size = 8 * source.count * (len(selection.names) + 2)
-        if request.dataset is None or raw_size <= _HELD_SHARE * memory / 2:
-            pieces, spare = held_open(pieces), _HELD_SHARE * memory - raw_size
+        cluster: Runner | None = None
+        memory, spare = float(context.memory), 0.0
+        # A file's columns may be both mapped and converted.
+        raw_size = sum(map(open_size, pieces)) * (1 if request.dataset is None else 2)
+        if request.dataset is not None and settings.dask_scheduler and _summaries_merge(criterion, options):
+            from lindisc.operations.cluster import connected
+
+            cluster = stack.enter_context(connected(settings.dask_scheduler, source.pieces[0]))
+            pieces = [replace(each, piece=Shelvable(each.piece, open_size(each))) for each in pieces]
+        elif request.dataset is None or raw_size <= HELD_SHARE * memory:
+            pieces, spare = held_open(pieces), max(HELD_SHARE * memory - raw_size, 0)
             memory -= raw_size
-        else:
-            spare = 0
+
+        threads = PassCost.of(pieces).threads(settings.threads, memory)
         surveyor = Surveyor(settings.max_classes, settings.max_features)
-        plan = Plan(selection.names, options, surveyor, context.threads, spare)
+        plan = Plan(selection.names, options, surveyor, cluster or Threads(threads), threads, spare)
         survey = plan.survey(pieces)
         classes = _classes(rows, survey, options, rows.label in selection.forced)
+        width = len(survey.means) + sum(map(len, survey.levels.values()))
+        cost = PassCost.of(pieces, width, len(classes), source.count // options.cv if options.cv else 0)
+        threads = cost.threads(settings.threads, memory)
+        plan = replace(plan, runner=cluster or Threads(threads), threads=threads)
         samples = TrainingSet(plan, pieces, survey, classes, _decision(classes, options))
         refuse_repeats(samples.encoding.feature_names, "/features")
 
-        memory -= samples.held * samples.size
+        held: float = samples.held * samples.size
         if options.cv or getattr(options, "tune", False):
-            memory -= max(spare, _FOLD_BYTES_PER_ROW * source.count)
+            held = min(spare, 4 * samples.size)  # The whole set, two folds, and a fold of one of those.
+        memory -= held + (0 if cluster else min(threads, len(pieces)) * cost.reading)
         _check_size(criterion, options, samples, memory)
         notices = [*selection.notices, *dropped_notices(survey.dropped)]
         if survey.missing:
             message = f"Missing cells were given the mean, or a level of their own: {counted(survey.missing)}."
             notices.append(Notice("missing_values", message))
         yield Prepared(samples, rows.label, memory, notices)
+
+
+def _summaries_merge(criterion: Criterion[Any], options: Options) -> bool:
+    """A solver that can shuffle takes the rows one after another, so a cluster cannot share its work."""
+    solver = getattr(options, "solver", None)
+    in_order = hasattr(options, "shuffle") and solver in options.solver_options.get("shuffle", (solver,))
+    return not in_order and not criterion.copies_held(options)
 
 
 def _classes(rows: Labelling, survey: Survey, options: Options, categorical: bool) -> list[Any]:
@@ -130,7 +148,10 @@ def _check_size(criterion: Criterion[Any], options: Options, samples: TrainingSe
             "model_too_large", f"The model would have {weights:,} weights, and the limit is {MAX_WEIGHTS:,}."
         )
     if memory <= 0:
-        message = "The samples, or their folds, leave nothing of --memory-limit. Use a dataset, without cv and tune."
+        message = (
+            "Reading the samples leaves nothing of --memory-limit. Send them as a dataset; "
+            "if they are a linked one, write it with smaller row groups."
+        )
         raise TooLarge("memory_limit", message)
     if (needed := criterion.copies_held(options) * samples.size) > memory:
         message = (

@@ -11,15 +11,15 @@ import numpy as np
 from lindisc.criteria.base import Options
 from lindisc.errors import invalid_at, quoted
 from lindisc.operations.evaluate import no_samples
+from lindisc.operations.folds import Hand, deal_out
 from lindisc.solvers.arrays import Floats
 from lindisc.solvers.decision import Decision
 from lindisc.solvers.problem import Budget, Problem
-from lindisc.solvers.rows import Block, Rows, add
+from lindisc.solvers.rows import Block, Rows
 from lindisc.solvers.runner import Runner
 from lindisc.tables.encoding import Encoding, Reader
 from lindisc.tables.frames import Names
 from lindisc.tables.labels import class_lookup
-from lindisc.tables.matching import Lookup
 from lindisc.tables.samples import EncodedPiece, SamplePiece
 from lindisc.tables.survey import Survey, Surveyor, fitted_columns
 
@@ -32,6 +32,8 @@ class Plan:
     options: Options
     surveyor: Surveyor
     runner: Runner
+    threads: int
+    """Of this process: fewer than `--threads` when memory is short."""
     spare_memory: float
     """Bytes in which encoded rows may be held between passes."""
 
@@ -65,53 +67,40 @@ class TrainingSet:
         return rows_of(self.encode(pieces), counts, self.plan.runner, hold)
 
     def problem(self, budget: Budget) -> Problem:
+        budget = replace(budget, threads=self.plan.threads)
         return weighted_problem(
             self.rows, self.decision, self.class_totals, self.class_totals, self.plan.options, budget
         )
 
-    def folds(self, count: int, option: str) -> Iterator[tuple["TrainingSet", list[SamplePiece]]]:
+    def folds(self, count: int, option: str) -> Iterator[tuple["TrainingSet", Sequence[SamplePiece]]]:
         """Each fold's training set, with an encoding of its own, and the pieces that it holds out."""
-        assigned = self._assign_folds(count, option)
-        plan = replace(self.plan, spare_memory=self.plan.spare_memory - self.held * self.size)
+        hands = self._deal(count, option)
+        # Half, as a fold is still in use while the next is made.
+        plan = replace(self.plan, spare_memory=(self.plan.spare_memory - self.held * self.size) / 2)
         for fold in range(min(count, sum(self.survey.counts))):
-            inside = [replace(piece, within=(folds >= 0) & (folds != fold)) for piece, folds in assigned]
-            outside = [replace(piece, within=folds == fold) for piece, folds in assigned]
+            inside, outside = (
+                [hand.side(piece, fold, held_out) for piece, hand in zip(self.pieces, hands, strict=True)]
+                for held_out in (False, True)
+            )
             yield TrainingSet(plan, inside, plan.survey(inside), self.classes, self.decision), outside
 
     def tuning_folds(self, count: int, budget: Budget) -> Iterator[tuple[Problem, Rows]]:
         for fold, outside in self.folds(count, "tune"):
-            counts = [int(np.count_nonzero(piece.within)) for piece in outside if piece.within is not None]
+            counts = [whole - inside for whole, inside in zip(self.survey.counts, fold.survey.counts, strict=True)]
             problem = fold.problem(budget)
             held_out = fold._rows(outside, counts, hold=False)
             yield problem, _with_factors(held_out, problem.class_factors)
 
-    def _assign_folds(self, count: int, option: str) -> list[tuple[SamplePiece, Any]]:
-        """Deal each class's rows out in a random order, so that every fold has its share of every class."""
-        found = self.plan.runner.reduce(self.pieces, partial(_class_of_each_row, self._lookup), add)
-        folds = np.full(sum(map(len, found)), -1, dtype=np.int8)
-        classes = np.concatenate(found)
-        random, dealt = np.random.default_rng(self.plan.options.seed), 0
-        # In order of first appearance, so that renaming the classes changes no fold.
-        order = sorted(range(len(self.classes)), key=lambda index: int((classes == index).argmax()))
-        for index in order:
-            members = classes == index
-            size = int(np.count_nonzero(members))
-            if size < 2:
-                message = f"Class {quoted(self.classes[index])} has too few rows for {option}: each fold must learn it."
-                raise invalid_at(f"/options/{option}", "too_few_samples", message)
-            turn = np.roll(np.arange(count, dtype=np.int8), -dealt)
-            folds[members] = random.permutation(np.resize(turn, size))
-            dealt += size
-        if option == "cv" and count > dealt:
-            raise invalid_at("/options/cv", "too_few_samples", f"There are {count} folds for {dealt} rows.")
-        return list(zip(self.pieces, np.split(folds, np.cumsum(list(map(len, found)))[:-1]), strict=True))
-
-
-def _class_of_each_row(lookup: Lookup, piece: SamplePiece) -> list[Any]:
-    kept = piece.open()
-    classes = np.full(kept.frame.count, -1, dtype=np.int16)
-    classes[slice(None) if kept.rows is None else kept.rows] = piece.classes(kept, lookup)
-    return [classes]
+    def _deal(self, count: int, option: str) -> list[Hand]:
+        hands = deal_out(self.plan.runner, self.pieces, self._lookup, len(self.classes), count, self.plan.options.seed)
+        sizes = hands[0].deal.sizes
+        if sizes.min() < 2:
+            label = self.classes[sizes.argmin()]
+            message = f"Class {quoted(label)} has too few rows for {option}: each fold must learn it."
+            raise invalid_at(f"/options/{option}", "too_few_samples", message)
+        if option == "cv" and count > sizes.sum():
+            raise invalid_at("/options/cv", "too_few_samples", f"There are {count} folds for {sizes.sum()} rows.")
+        return hands
 
 
 def rows_of(pieces: Sequence[EncodedPiece], counts: Sequence[int], runner: Runner, hold: bool) -> Rows:

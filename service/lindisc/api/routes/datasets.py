@@ -1,4 +1,4 @@
-"""`/datasets`: tables that are uploaded once and trained on many times."""
+"""`/datasets`: tables that are uploaded or linked once, and trained on many times."""
 
 from typing import Annotated
 
@@ -11,9 +11,11 @@ from lindisc.api.access import Access
 from lindisc.api.bodies import Incoming
 from lindisc.api.routing import Operation, Routes, json_reply
 from lindisc.api.service import service_of
-from lindisc.operations.datasets import preview, upload
+from lindisc.operations.datasets import link, preview, upload
 from lindisc.schemas.datasets import Dataset, DatasetList, DatasetRows, FileParameters
+from lindisc.schemas.decoding import decode
 from lindisc.schemas.names import NAME_PATTERN
+from lindisc.schemas.requests import LinkRequest
 
 routes = Routes("datasets")
 
@@ -43,6 +45,30 @@ async def upload_dataset(
     jobs = service_of(request).jobs
     async with Incoming(request, is_file=True).queued(jobs.general) as (body, _):
         return _kept_reply(name, *await jobs.run(upload, name, body, parameters))
+
+
+@routes.add(
+    Operation(
+        "POST",
+        "/datasets/{name}/link",
+        "linkDataset",
+        Access.WRITE,
+        _KEPT,
+        LinkRequest,
+        (409, 429, 503),
+        {"A folder": {"path": "sales/2026"}},
+    )
+)
+async def link_dataset(request: Request, name: DatasetName) -> Response:
+    """Register a Parquet file or folder that is on the server, without copying it.
+
+    The path is relative to `--source-root`, and linking is off unless that is set. The files are read once to judge
+    their columns. They are never written to, and must be linked again if they change.
+    """
+    service = service_of(request)
+    wanted = decode(LinkRequest, await Incoming(request).required_small(), service.context.memory)
+    with service.jobs.general.place():
+        return _kept_reply(name, *await service.jobs.run(link, name, wanted.path))
 
 
 @routes.add(Operation("GET", "/datasets/{name}", "getDataset", Access.READ, {200: ("The dataset.", Dataset)}))

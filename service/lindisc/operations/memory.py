@@ -1,0 +1,52 @@
+"""Dividing a job's memory between rows that it holds, the threads that read, and the solver."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lindisc.solvers.metrics import MAX_DISTINCT_SCORES
+from lindisc.solvers.rows import block_rows
+from lindisc.tables.samples import SamplePiece
+
+HELD_SHARE = 0.4
+"""Of a job's memory, what may hold rows between passes. A larger table is read from disk on each pass."""
+_THREADS_SHARE = 0.4
+_PIECE_COPIES = 2.5
+"""The columns as read, the matrix made of them, and what is worked out for each row."""
+_BLOCK_COPIES = 6
+_RANKED_BYTES_PER_ROW = 110
+
+
+def open_size(samples: SamplePiece) -> int:
+    """Bytes of a piece's columns as numbers, with its labels and weights."""
+    return 8 * samples.piece.count * (len(samples.numbers) + len(samples.categories) + 2)
+
+
+@dataclass(frozen=True)
+class PassCost:
+    """What one thread holds during a pass, in bytes."""
+
+    reading: float
+    summaries: float = 0
+    """These come out of the solver's memory."""
+    ranked_rows: int = 0
+    """Of all threads together: the rows whose scores are sorted for an ROC curve."""
+
+    @staticmethod
+    def of(pieces: Sequence[SamplePiece], width: int = 0, classes: int = 0, ranked_rows: int = 0) -> "PassCost":
+        largest = max(pieces, key=open_size)
+        block = 8 * min(largest.piece.count, block_rows(max(width, classes))) * (width + classes)
+        rows = sum(samples.piece.count for samples in pieces)
+        summaries = 8 * (4 * width * (classes + (width if width <= rows else 0)) + 3 * classes**2)
+        reading = _PIECE_COPIES * open_size(largest) + _BLOCK_COPIES * block
+        return PassCost(reading, summaries, ranked_rows if classes == 2 else 0)
+
+    def threads(self, most: int, memory: float) -> int:
+        """As many as have room, and at least one."""
+        fitting = (count for count in range(most, 1, -1) if self._total(count) <= _THREADS_SHARE * memory)
+        return next(fitting, 1)
+
+    def ranking(self, threads: int) -> float:
+        return _RANKED_BYTES_PER_ROW * min(self.ranked_rows, 2 * MAX_DISTINCT_SCORES * threads)
+
+    def _total(self, threads: int) -> float:
+        return threads * self.reading + max(threads * self.summaries, self.ranking(threads))
