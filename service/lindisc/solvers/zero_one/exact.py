@@ -12,14 +12,19 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from lindisc.solvers.arrays import Floats
+from lindisc.solvers.arrays import Floats, Integers
 from lindisc.solvers.problem import Budget
+from lindisc.solvers.zero_one.conflicts import Conflicts, add_rows, new_highs
 from lindisc.solvers.zero_one.distinct import Distinct, Found
 from lindisc.solvers.zero_one.inequalities import free_unknowns, lead_matrix
 from lindisc.solvers.zero_one.units import Units
 
 TOLERANCE = 1e-6
 """Of the objective, in units of the lightest sample."""
+SETTINGS = {"mip_rel_gap": 0.0, "mip_abs_gap": TOLERANCE, "mip_feasibility_tolerance": 1e-8}
+CUT_ROUNDS, CUT_TRIES = 60, 30
+LARGEST_VALUE = 1e8
+"""Beside a larger standardised value, the others would vanish in the solver's tolerances."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Proof:
 def prove(samples: Distinct, start: Found, weight_bound: float, seed: int, budget: Budget) -> Proof:
     units = Units.standard(samples.x, samples.weights, most=np.inf)
     rows, class_count = units.rows(samples.x), len(samples.numbers)
+    if np.abs(rows).max() > LARGEST_VALUE:
+        return Proof(start, samples.unavoidable, 0.0, timed_out=False)
     which, rivals = np.nonzero(samples.classes[:, None] != np.arange(class_count))
     span = free_unknowns(class_count, rows.shape[1])
     # The unknowns are a / W, so that the matrix holds numbers near 1.
@@ -43,51 +50,69 @@ def prove(samples: Distinct, start: Found, weight_bound: float, seed: int, budge
     unit = max(samples.weights.min(), 1e-6 * samples.weights.max())
     costs = samples.weights / unit
 
-    highs = _programme(sparse.hstack([leads, excuses], format="csr"), least, costs, samples)
+    highs = _relaxation(sparse.hstack([excuses, leads], format="csr"), least, costs)
+    relaxed = _tighten(highs, samples, Conflicts(leads, which, least, seed), budget)
+    # A second solver object, since a linear run and an integer run do not read the clock alike.
+    model, highs = highs.getModel(), new_highs()
+    highs.passModel(model)
+    count = len(costs)
+    highs.changeColsIntegrality(count, np.arange(count, dtype=np.int32), np.ones(count, np.uint8))
+    for name, value in (SETTINGS | {"random_seed": seed % 2**31}).items():
+        highs.setOptionValue(name, value)
     a = units.from_caller(start.a)
     unknowns = span.T @ (a - (a[0] if class_count == 2 else (a.min(axis=0) + a.max(axis=0)) / 2)).ravel()
     unknowns /= np.abs(unknowns).max()
     warm = highspy.HighsSolution()
-    warm.col_value = np.r_[unknowns, np.bincount(which, leads @ unknowns < least) > 0]
+    warm.col_value = np.r_[np.bincount(which, leads @ unknowns < least) > 0, unknowns]
     highs.setSolution(warm)
-    highs.setOptionValue("random_seed", seed % 2**31)
-    highs.setOptionValue("time_limit", max(budget.seconds_left, 0.0))
-    highs.run()
-
-    status, solution = highs.getModelStatus(), highs.getSolution()
+    status, solution = _run(highs, budget), highs.getSolution()
     timed_out = status == highspy.HighsModelStatus.kTimeLimit
     bound = highs.getInfo().mip_dual_bound if timed_out or status == highspy.HighsModelStatus.kOptimal else 0.0
-    bound = bound if math.isfinite(bound) else 0.0
+    bound = max(relaxed, bound if math.isfinite(bound) else 0.0)
     if (costs == np.rint(costs)).all():
         bound = math.ceil(bound - 1e-4)
     found = start
     if solution.value_valid:
-        a = (span @ np.array(solution.col_value[: span.shape[1]])).reshape(a.shape)
+        a = (span @ np.array(solution.col_value[count:])).reshape(a.shape)
         found = samples.judge(units.to_caller(a))
     return Proof(found, max(bound * unit, samples.unavoidable), 2 * TOLERANCE * unit, timed_out)
 
 
-def _programme(matrix: sparse.csr_array, least: float, costs: Floats, samples: Distinct) -> "highspy.Highs":
-    """The columns are the coefficients and then one z for each sample."""
+def _relaxation(matrix: sparse.csr_array, least: float, costs: Floats) -> "highspy.Highs":
+    """The columns are one z for each sample, and then the coefficients."""
     count, size = matrix.shape
-    free = size - len(costs)
-    highs = highspy.Highs()
-    settings = {"output_flag": False, "mip_rel_gap": 0.0, "mip_abs_gap": TOLERANCE, "mip_feasibility_tolerance": 1e-8}
-    for name, value in (settings | {"threads": 1}).items():
-        highs.setOptionValue(name, value)
-    highs.addVars(size, np.r_[-np.ones(free), np.zeros(len(costs))], np.ones(size))
-    switches = np.arange(free, size, dtype=np.int32)
-    highs.changeColsCost(len(costs), switches, costs)
-    highs.changeColsIntegrality(len(costs), switches, np.full(len(costs), highspy.HighsVarType.kInteger, np.uint8))
-    _add_rows(highs, matrix, np.full(count, least))
-
-    # Of rows with equal features all but one are wrong, which the relaxation would not see by itself.
-    _, group, sizes = np.unique(samples.points, return_inverse=True, return_counts=True)
-    groups = sparse.csr_array((np.ones(len(costs)), (group, switches)), (len(sizes), size))
-    _add_rows(highs, groups[np.flatnonzero(sizes > 1)], sizes[sizes > 1].astype(np.float64) - 1)
+    highs = new_highs()
+    highs.addVars(size, np.r_[np.zeros(len(costs)), -np.ones(size - len(costs))], np.ones(size))
+    highs.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), costs)
+    add_rows(highs, matrix, np.full(count, least))
     return highs
 
 
-def _add_rows(highs: "highspy.Highs", matrix: sparse.csr_array, least: Floats) -> None:
-    most = np.full(len(least), np.inf)
-    highs.addRows(len(least), least, most, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
+def _tighten(highs: "highspy.Highs", samples: Distinct, conflicts: Conflicts, budget: Budget) -> float:
+    """Adds conflicts while the relaxation overlooks some, for up to a third of the time. Returns its minimum."""
+    for group in np.split(np.arange(len(samples.x)), np.flatnonzero(np.diff(samples.points)) + 1):
+        if len(group) > 1:
+            # Of rows with equal features, all but one are wrong.
+            _require_errors(highs, group, len(group) - 1)
+    bound, reserve = 0.0, budget.seconds_left * 2 / 3
+    for _ in range(CUT_ROUNDS):
+        if budget.seconds_left < reserve or _run(highs, budget) != highspy.HighsModelStatus.kOptimal:
+            break
+        bound = highs.getInfo().objective_function_value
+        found = conflicts.overlooked(np.array(highs.getSolution().col_value[: len(samples.x)]), CUT_TRIES, budget)
+        if not found:
+            break
+        for members in found:
+            _require_errors(highs, np.array(members), 1)
+    return bound
+
+
+def _require_errors(highs: "highspy.Highs", members: Integers, errors: int) -> None:
+    highs.addRow(errors, np.inf, len(members), members.astype(np.int32), np.ones(len(members)))
+
+
+def _run(highs: "highspy.Highs", budget: Budget) -> "highspy.HighsModelStatus":
+    highs.setOptionValue("time_limit", highs.getRunTime() + max(budget.seconds_left, 0.0))
+    highs.run()
+    status: highspy.HighsModelStatus = highs.getModelStatus()
+    return status

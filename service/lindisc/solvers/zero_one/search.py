@@ -14,7 +14,8 @@ from lindisc.solvers.rows import add
 from lindisc.solvers.runner import Threads
 from lindisc.solvers.zero_one.cooling import cool
 from lindisc.solvers.zero_one.distinct import Found, better
-from lindisc.solvers.zero_one.frame import Frame, unit_length
+from lindisc.solvers.zero_one.frame import Frame
+from lindisc.solvers.zero_one.guessing import guess, guess_one_class
 from lindisc.solvers.zero_one.sweeping import sweep
 from lindisc.solvers.zero_one.walking import Walk
 
@@ -67,13 +68,12 @@ class Search:
             yield best
 
     def _entrants(self, starts: Sequence[Floats], random: np.random.Generator) -> list[Found]:
-        """The best start twice, another, and a random one, since outliers can mislead every convex criterion."""
+        """Half are starts and half are guesses, since outliers can mislead every convex criterion."""
         fewest = 4 if len(self.frame.rows) < EVEN_ROWS else 2
         count = int(np.clip(self.round_work / (30 * self.frame.pass_work), fewest, MOST_ENTRANTS)) // 2 * 2
-        chosen: list[Floats] = []
-        for other in itertools.islice(itertools.cycle([*starts[1:], starts[0]]), MOST_ENTRANTS // 4):
-            chosen += [starts[0], unit_length(random.standard_normal(other.shape)), starts[0], other]
-        return [self.frame.judge(a) for a in chosen[:count]]
+        guesses = [guess(self.frame, random) for _ in range(count // 2)]
+        chosen = [*itertools.islice(itertools.cycle(starts), count // 2), *guesses]
+        return [self.frame.judge(a) for a in chosen]
 
     def _turn(self, index: int, work: float, entrant: tuple[int, Found]) -> list[Found]:
         """Cool, sweep and walk. Chance depends on the round and the place alone, and not on the thread."""
@@ -96,8 +96,11 @@ class Search:
             found = cool(frame, held.a, blurs, between(*STEPS), cool_work, random, self.budget)
             if frame.sparse_axes:
                 found = sweep(frame, found, 0.3 * cool_work, random)
-            if not fresh and random.random() < 0.5:
+            if random.random() < 0.5:
                 found = better(held, found)
             work -= cool_work
+        elif frame.class_count > 2 and random.random() < 0.4:
+            found = frame.judge(guess_one_class(frame, held.a, random))
         heat = between(*HEATS)
-        return [better(held, walk.run(found, (heat, heat / 2.5), work, self.budget))]
+        first_heat = 3 * heat if walk.size == len(frame.rows) and random.random() < 0.25 else heat
+        return [better(held, walk.run(found, (first_heat, heat / 2.5), work, self.budget))]

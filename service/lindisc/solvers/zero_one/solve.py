@@ -10,6 +10,7 @@ import numpy as np
 
 from lindisc.errors import LindiscError, Notice, invalid_at
 from lindisc.solvers.problem import Budget, Problem, Solution, StopReason
+from lindisc.solvers.rows import Block
 from lindisc.solvers.zero_one.distinct import Distinct, Found, better, row_per_class, weighted_errors
 from lindisc.solvers.zero_one.frame import Frame
 from lindisc.solvers.zero_one.search import ROUNDS, Search
@@ -26,7 +27,7 @@ class Plan:
     starts: Sequence[Start]
     """Convex solvers, cheapest first."""
     separator: Start
-    """One more, which makes no error if more than two classes can be separated."""
+    """One more, which makes no error if the classes can be separated, however many they are."""
     rounds: int
     seed: int
     standardize: bool
@@ -59,11 +60,11 @@ def solve_exactly(problem: Problem, plan: Plan, weight_bound: float, seconds: fl
     budget = replace(problem.budget, deadline=min(problem.budget.deadline, time.monotonic() + seconds))
     samples = Distinct.of(problem.gather(), problem.decision.class_count)
     _check_size(samples)
-    best, record = _search(samples, plan, budget)
+    best, record = _search(samples, plan, replace(budget, deadline=budget.deadline - budget.seconds_left / 2))
     best = _widened(samples, best, plan, problem.budget)
     if samples.is_perfect(best):
         return _solution(problem, samples, best, record, "exact")
-    budget.require(2e8, "The exact solver", "Use solver search.")
+    budget.require(2e7 + 2000 * samples.x.size, "The exact solver", "Use solver search.")
     proof = prove(samples, best, weight_bound, plan.seed, budget)
     if proof.found.errors < best.errors:
         best = _widened(samples, proof.found, plan, problem.budget)
@@ -78,7 +79,9 @@ def solve_exactly(problem: Problem, plan: Plan, weight_bound: float, seconds: fl
     gap = f"The model makes {solution.objective:g} errors, and only {proof.lower_bound:g} are proved unavoidable."
     if proof.timed_out:
         return _cut_short(solution, "time_limit", f"{gap} Raise time_limit to narrow the gap.")
-    return _cut_short(solution, "stalled", f"{gap} Rounding hides the rest; lower weight_bound to narrow the gap.")
+    return _cut_short(
+        solution, "stalled", f"{gap} Rounding hides the rest. Lower weight_bound, or remove extreme values and offsets."
+    )
 
 
 def _check_size(samples: Distinct) -> None:
@@ -125,12 +128,15 @@ def _starts(samples: Distinct, plan: Plan, budget: Budget) -> tuple[list[Found],
     problem = Problem.of(samples.block, samples.decision, Budget(budget.deadline, budget.memory))
     starts = [samples.judge(samples.always(int(problem.class_totals.argmax())))]
     overlap = samples.unavoidable > 0
-    may_separate = samples.decision.class_count > 2 and not samples.unavoidable
-    for start in [*plan.starts, plan.separator] if may_separate else plan.starts:
+    runs = [(start, problem) for start in plan.starts]
+    if not overlap and (samples.decision.class_count > 2 or samples.weights.max() > 1e3 * samples.weights.min()):
+        # Whether classes are separable does not depend on weights, and a solver may overlook the lightest samples.
+        runs.append((plan.separator, Problem.of(Block(samples.x, samples.classes), samples.decision, problem.budget)))
+    for start, posed in runs:
         if samples.is_perfect(starts[-1]) or (budget.expired and len(starts) > 1):
             break
         try:
-            solution = start(problem)
+            solution = start(posed)
         except LindiscError:
             # That criterion has no model of these data, so there is none to beat.
             continue
@@ -141,11 +147,9 @@ def _starts(samples: Distinct, plan: Plan, budget: Budget) -> tuple[list[Found],
 
 
 def _widened(samples: Distinct, found: Found, plan: Plan, budget: Budget) -> Found:
-    """Features of very different sizes can defeat widening in the caller's units; standardised ones come next."""
-    for standardize in sorted({plan.standardize, True}):
-        wide = samples.judge(widen(samples, found.a, standardize, budget))
-        if wide.errors <= found.errors:
-            return wide
+    """Always in standardised units first, since features of very different sizes can defeat the caller's."""
+    for standardize in [True] if plan.standardize else [True, False]:
+        found = better(found, samples.judge(widen(samples, found.a, standardize, budget)))
     return found
 
 

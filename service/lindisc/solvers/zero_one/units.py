@@ -7,6 +7,8 @@ import numpy as np
 from lindisc.solvers.arrays import Floats, Mask
 
 MEDIAN_ROWS = 4096
+SPREADS = 1e-290, 1e308
+"""Within these, weights in the caller's units are finite."""
 FARTHEST = 1e100
 """Spreads from the centre at which a value is clipped, so that its square is finite."""
 
@@ -33,11 +35,11 @@ class Units:
         spread = distances[(equal + len(some) - 1) // 2, np.arange(len(centre))]
         spread = np.where(equal < len(some), spread, (high - low)[varying])
         low[varying] = centre
-        return Units(varying, low, np.clip(spread, 1e-300, 1e308))
+        return Units(varying, low, spread.clip(*SPREADS))
 
     @staticmethod
-    def standard(x: Floats, weights: Floats, most: float = 1e4) -> "Units":
-        """Means and standard deviations, within `most` robust spreads so that an outlier cannot crush the rest."""
+    def standard(x: Floats, weights: Floats, most: float = 1e3) -> "Units":
+        """Means and standard deviations, kept within a factor `most` of the robust spreads against outliers."""
         robust = Units.robust(x)
         features, shares = robust.rows(x)[:, 1:], weights / weights.max()
         shares /= shares.sum()
@@ -46,7 +48,9 @@ class Units:
         deviations = np.sqrt(shares @ np.square(features, out=features))
         origin = robust.origin.copy()
         origin[robust.varying] += robust.spread * means.clip(-most, most)
-        return Units(robust.varying, origin, robust.spread * deviations.clip(1e-100, most))
+        return Units(
+            robust.varying, np.nan_to_num(origin), (robust.spread * deviations.clip(1 / most, most)).clip(*SPREADS)
+        )
 
     @property
     def centre(self) -> Floats:
@@ -56,8 +60,10 @@ class Units:
         """[1, (x − centre) / spread] for each sample."""
         rows = np.ones((len(x), 1 + len(self.centre)))
         features = rows[:, 1:]
-        np.subtract(x if self.varying.all() else x[:, self.varying], self.centre, out=features)
-        features /= self.spread
+        # Halves, since the difference of two finite numbers can overflow.
+        np.multiply(x if self.varying.all() else x[:, self.varying], 0.5, out=features)
+        features -= self.centre / 2
+        features /= self.spread / 2
         return np.clip(rows, -FARTHEST, FARTHEST, out=rows)
 
     def from_caller(self, coefficients: Floats) -> Floats:

@@ -29,7 +29,8 @@ class Walk:
     @property
     def leg_work(self) -> float:
         width: int = self.frame.rows.shape[1]
-        return self.steps * (500 + self.size * (2 + 0.15 * width) + 0.3 * width**2) + 4 * self.frame.pass_work
+        step_work = 500 + self.size * (2 + 0.15 * width) + 0.3 * width**2
+        return float(self.steps * step_work + 4 * self.frame.pass_work)
 
     def run(self, start: Found, heats: tuple[float, float], work: float, budget: Budget) -> Found:
         """The best solution met. A heat is the weight of errors that a step takes on with odds of 1 to e."""

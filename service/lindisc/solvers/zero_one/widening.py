@@ -21,6 +21,7 @@ from lindisc.solvers.zero_one.units import Units
 
 MOST_WIDTH, MOST_UNKNOWNS = 200, 500
 """Past either, a programme would take longer than the search, and only the biases move."""
+FARTHEST_ROW = 1e3
 BIAS_NORM = 1e-4
 """The bias counts this much in the norm, to keep it finite for a class that has no right sample."""
 
@@ -36,7 +37,11 @@ def widen(samples: Distinct, per_class: Floats, standardize: bool, budget: Budge
     if not standardize:
         units = replace(units, spread=np.full_like(units.spread, units.spread.max()))
     rows, a = units.rows(x), units.from_caller(per_class)
+    # A far-away sample is drawn in along its ray, which keeps its signs and spares the solver its size.
+    rows /= (np.maximum(rows.max(axis=1), -rows.min(axis=1)) / FARTHEST_ROW).clip(1)[:, None]
     a = a - a[0] if len(a) == 2 else a - a.mean(axis=0)
+    if not 0 < np.linalg.norm(a[:, 1:]) < np.inf:
+        return per_class
     if len(rows) < min(rows.shape[1], MOST_WIDTH):
         # The answer lies in the span of the samples.
         axes = block_diag(np.ones((1, 1)), principal_axes(rows[:, 1:], 1e-7)[0])
@@ -74,7 +79,9 @@ def _widest(rows: Floats, classes: Integers, a: Floats, budget: Budget) -> Float
         least = leads[watched].min()
     if not leads.min() >= max(0.99 * least, held.min()):
         # Cut short. The least lead is concave, so somewhere on the way from `a` is still an improvement.
-        share = max([0.0, *0.5 ** np.arange(20)], key=lambda share: np.nanmin((1 - share) * held + share * leads))
+        rivals = np.isfinite(held)
+        held, change = held[rivals], (leads - held)[rivals]
+        share = max([0.0, *0.5 ** np.arange(20)], key=lambda share: (held + share * change).min(initial=np.inf))
         widest = a + share * (widest - a) if share else a
     least = _all_leads(rows, classes, widest).min()
     return widest / least if least > 0 else a
@@ -92,7 +99,6 @@ def _all_leads(rows: Floats, classes: Integers, a: Floats) -> Floats:
 def _solve(leads: sparse.csr_array, norm: Floats) -> Floats:
     """The z that maximises the least of leads·z, given ‖norm ∘ z‖ ≤ 1."""
     count, size = leads.shape
-    # A far-away sample's inequality is scaled down to the size of the others.
     scales = 1 / abs(leads).max(axis=1).toarray().clip(1)
     matrix = sparse.block_array(
         [
