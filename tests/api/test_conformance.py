@@ -1,0 +1,182 @@
+"""What every criterion and solver must do. A new line in the registry is tested here by itself."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from lindisc.criteria.registry import CRITERIA
+from lindisc.schemas.models import Model
+from lindisc.solvers.decision import Decision
+from lindisc.solvers.problem import Problem
+from lindisc.solvers.rows import Block, Rows
+from lindisc.solvers.runner import Threads
+from tests.api.tables import blobs, coefficients, matrix, orchard, uploaded
+from tests.server import Server, refused, succeeded
+
+
+@dataclass(frozen=True)
+class Method:
+    criterion: str
+    solver: str | None
+
+    @property
+    def options(self):
+        return {"solver": self.solver} if self.solver else {}
+
+    def train(self, server, options=None, **body):
+        return server.train(self.criterion, options=self.options | (options or {}), **body)
+
+
+def solvers_of(criterion):
+    field = criterion.options.model_fields.get("solver")
+    return get_args(field.annotation) if field else [None]
+
+
+METHODS = [Method(name, solver) for name, criterion in CRITERIA.items() for solver in solvers_of(criterion)]
+
+
+@pytest.fixture(params=METHODS, ids=lambda method: f"{method.criterion}-{method.solver}")
+def method(request):
+    return request.param
+
+
+@pytest.fixture(params=[2, 3], ids=["two", "three"])
+def table(request):
+    return blobs(rows=30, width=2, classes=request.param, seed=2, spread=1.3)
+
+
+def scores(server, model, x):
+    return np.array(server.predict(model, samples=np.asarray(x).tolist())["scores"])
+
+
+def assert_same_scores(left, right):
+    assert_allclose(left, right, atol=1e-5 * np.abs(right).max())
+
+
+def test_the_report_agrees_with_predict(server, method, table):
+    x, labels = table
+    model = method.train(server, **matrix(x, labels))
+    Model.model_validate(model)
+    reply = server.predict(model, samples=x.tolist(), probabilities=True, explain=True)
+    assert_allclose(reply["scores"], x @ np.transpose(model["weights"]) + model["bias"], atol=1e-9)
+    assert model["report"]["errors"] == np.sum(reply["labels"] != labels) < len(x) / 3
+    assert np.argmax(reply["probabilities"], axis=1).tolist() == reply["labels"]
+    assert_allclose(np.sum(reply["probabilities"], axis=1), 1)
+    assert_allclose(np.sum(reply["contributions"], axis=2) + reply["baseline"], reply["scores"], atol=1e-9)
+    assert_allclose(reply["baseline"], np.mean(reply["scores"], axis=0), atol=1e-9)
+    assert model["report"]["converged"] or model["warnings"]
+
+
+def test_the_same_request_gives_the_same_weights(server, method, table):
+    first = method.train(server, **matrix(*table))
+    assert method.train(server, **matrix(*table))["weights"] == first["weights"]
+
+
+def test_weights_equal_repeated_rows(server, method, table):
+    x, labels = table
+    copies = np.resize([1, 3, 0, 2, 1], len(x))
+    weighted = method.train(server, **matrix(x, labels), sample_weights=copies.tolist())
+    repeated = method.train(server, **matrix(x.repeat(copies, axis=0), labels.repeat(copies)))
+    assert_same_scores(scores(server, weighted, x), scores(server, repeated, x))
+    assert weighted["report"]["errors"] == repeated["report"]["errors"]
+    assert weighted["report"]["samples"] == repeated["report"]["samples"]
+    assert weighted["probability_scale"] == pytest.approx(repeated["probability_scale"], rel=1e-4)
+
+
+def test_balanced_classes_equal_the_weights_that_balance_them(server, method):
+    x, labels = (part[:22] for part in blobs(rows=30, width=2, seed=4))
+    balanced = method.train(server, {"class_weight": "balanced"}, **matrix(x, labels))
+    weighted = method.train(server, **matrix(x, labels), sample_weights=(11 / np.bincount(labels))[labels].tolist())
+    assert_same_scores(scores(server, balanced, x), scores(server, weighted, x))
+
+
+def test_renaming_the_classes_changes_no_decision(server, method, table):
+    x, labels = table
+    names = np.array(["z", "m", "a"])
+    numbered = server.predict(method.train(server, **matrix(x, labels)), samples=x.tolist())
+    named = server.predict(method.train(server, **matrix(x, names[labels])), samples=x.tolist())
+    assert named["labels"] == names[numbered["labels"]].tolist()
+
+
+def test_the_positive_class_only_sets_the_sign(server, method):
+    x, labels = blobs(rows=30, width=2, seed=4)
+    last, first = (method.train(server, {"positive_class": label}, **matrix(x, labels)) for label in (1, 0))
+    assert_same_scores(scores(server, first, x), -scores(server, last, x))
+
+
+def test_units_and_offsets_change_no_score(server, method, table):
+    x, labels = table
+    moved = x * [1e6, 1e-3] + [1.7e9, -50]
+    original, rescaled = method.train(server, **matrix(x, labels)), method.train(server, **matrix(moved, labels))
+    assert_same_scores(scores(server, rescaled, moved), scores(server, original, x))
+
+
+def test_block_size_and_threads_change_no_weight(method, table):
+    x, labels = table
+    criterion = CRITERIA[method.criterion]
+    whole = Problem.of(Block(x, labels), Decision(int(labels.max()) + 1))
+    split = replace(whole, rows=Rows.of(Block(np.asfortranarray(x), labels), Threads(2), rows_per_block=7))
+    with np.errstate(all="ignore"):
+        one, many = (criterion.fit(problem, criterion.options(**method.options)) for problem in (whole, split))
+    assert_allclose(many.coefficients, one.coefficients, rtol=1e-6, atol=1e-9)
+
+
+def test_constant_and_repeated_columns_do_no_harm(server, method):
+    x = np.arange(1.0, 7.0)
+    model = method.train(server, **matrix(np.column_stack([x, np.full(6, 0.7), x]), list("aaabbb")))
+    assert model["weights"][0][1] == 0
+    assert model["report"]["errors"] == 0
+
+
+def test_more_features_than_samples(server, method):
+    x, labels = blobs(rows=8, width=30, seed=1)
+    assert method.train(server, **matrix(x, labels))["report"]["errors"] == 0
+
+
+@pytest.mark.parametrize("factor", [1e170, 1e-170, 3e307])
+def test_extreme_numbers_give_a_right_model_or_a_refusal(server, method, factor):
+    body = matrix(np.array([[1], [2], [4], [5]]) * factor, list("aabb"))
+    response = server.post(f"/train/{method.criterion}", json=body | {"options": method.options})
+    if response.is_success:
+        assert server.predict(response.json(), samples=body["samples"])["labels"] == list("aabb")
+    else:
+        refused(response, 422)
+
+
+def test_xor_is_reported_truthfully(server, method):
+    body = matrix([[0, 0], [1, 1], [0, 1], [1, 0]], list("aabb"))
+    model = method.train(server, **body)
+    wrong = np.sum(np.array(server.predict(model, samples=body["samples"])["labels"]) != body["labels"])
+    assert model["report"]["errors"] == wrong > 0
+    assert model["report"]["separable"] is not True
+
+
+def test_records_and_datasets_give_one_model(server, method):
+    records = [record for record in orchard(36) if record["kind"] != "pear"]
+    inline = method.train(server, records=records, label="kind")
+    stored = method.train(server, dataset=uploaded(server, records), label="kind")
+    assert stored["feature_names"] == inline["feature_names"]
+    assert_allclose(coefficients(stored), coefficients(inline), rtol=1e-6, atol=1e-8)
+
+
+def test_cross_validation_covers_every_sample(server, method):
+    x, labels = blobs(rows=24, width=2, seed=2, spread=3)
+    found = method.train(server, {"cv": 3}, **matrix(x, labels))["cross_validation"]
+    assert np.sum(found["confusion_matrix"], axis=1).tolist() == [12, 12]
+    assert found["accuracy"] > 0.8
+
+
+def test_every_model_scores_the_same_after_a_restart_and_an_import(tmp_path):
+    x, labels = blobs(rows=24, width=2, classes=3, spread=2)
+    with Server(tmp_path) as server:
+        models = [method.train(server, **matrix(x, labels)) for method in METHODS]
+        before = [server.predict(model, samples=x.tolist(), probabilities=True) for model in models]
+        server.restart()
+        for model, reply in zip(models, before, strict=True):
+            assert succeeded(server.get(f"/models/{model['id']}")) == model
+            assert server.predict(model, samples=x.tolist(), probabilities=True) == reply
+            copy = succeeded(server.post("/models/import", content=server.get(f"/models/{model['id']}/export").content))
+            assert server.predict(copy, samples=x.tolist(), probabilities=True) == reply | {"model": copy["id"]}
