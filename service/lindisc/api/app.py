@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from lindisc.api.middleware import Envelope
 from lindisc.api.openapi import document
 from lindisc.api.problems import on_error
-from lindisc.api.routes import aliases, datasets, inference, models, monitoring, scoring, training
+from lindisc.api.routes import aliases, datasets, inference, models, monitoring, page, scoring, training
 from lindisc.api.service import Service, running
 from lindisc.settings import Settings
 
@@ -40,7 +40,7 @@ def create_app(settings: Settings) -> FastAPI:
     app = FastAPIOffline(
         title="lindisc",
         redoc_url=None,
-        routes=list(ROUTES),
+        routes=[*ROUTES, *page.routes],
         lifespan=lifespan,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},

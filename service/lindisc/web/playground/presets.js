@@ -1,0 +1,38 @@
+// Point sets that each show one thing. `classes` holds the points of A and of B, and `box` the plane's extent.
+
+const BOX = { x: [0, 12], y: [0, 8] };
+
+export const BLANK = { box: BOX, classes: [], story: "Place points of at least two classes, and the boundaries appear." };
+
+export const PRESETS = [
+  {
+    title: "Four points",
+    story: "The lecture's example. Ya = b has an exact solution here, a = [11/3, −4/3, −2/3] with A positive, so mse makes no error.",
+    criteria: ["mse"],
+    box: { x: [-1, 5], y: [-0.5, 3.5] },
+    classes: [
+      [[1, 2], [2, 0]],
+      [[3, 1], [2, 3]],
+    ],
+  },
+  {
+    title: "Far-away points",
+    story: "A line separates these classes, yet mse misses it: it also punishes points for being too far on the right side. min-misclassification does not.",
+    criteria: ["mse", "min-misclassification"],
+    box: BOX,
+    classes: [
+      [[0.8, 2.2], [1.0, 4.4], [1.3, 6.1], [1.5, 3.2], [1.7, 1.3], [1.9, 5.2], [2.1, 2.4], [2.2, 4.0], [0.6, 5.4], [2.3, 6.6]],
+      [[3.1, 1.8], [3.2, 4.8], [3.4, 3.3], [3.5, 6.2], [3.9, 2.5], [10.4, 3.0], [10.7, 5.0], [11.0, 3.9], [11.3, 2.3], [11.4, 5.8]],
+    ],
+  },
+  {
+    title: "Outliers",
+    story: "Three points of B lie far on the wrong side. They pull the other criteria, which measure how wrong a point is. zero-one only counts, so it gives up those three and no more.",
+    criteria: ["mse", "min-misclassification", "zero-one", "logistic"],
+    box: BOX,
+    classes: [
+      [[7.0, 1.4], [7.2, 3.6], [7.1, 5.7], [7.6, 2.4], [7.7, 4.7], [7.8, 6.7], [8.2, 1.1], [8.3, 3.3], [8.2, 5.6], [8.4, 6.9], [8.4, 2.1], [8.4, 4.4]],
+      [[9.0, 1.5], [9.0, 3.8], [9.1, 6.3], [9.2, 2.7], [9.3, 5.1], [9.7, 1.0], [9.8, 4.2], [9.9, 6.8], [10.2, 2.2], [10.4, 5.6], [0.6, 6.2], [1.0, 7.1], [1.4, 6.0]],
+    ],
+  },
+];
