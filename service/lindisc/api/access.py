@@ -39,7 +39,7 @@ class Gate:
             if key is not None:
                 self._grants[digest(key.encode())] = access
         self._keyless = not self._grants and not needs_generated_key(settings)
-        self._hosts = {name.strip().lower() for name in settings.allowed_hosts.split(",") if name.strip()}
+        self._hosts = {_host_name(name.strip().encode()) for name in settings.allowed_hosts.split(",") if name.strip()}
         self._any_host = not self._hosts and not is_loopback(settings.host)
 
     def grant(self, headers: dict[bytes, bytes]) -> Access:

@@ -22,7 +22,9 @@ def log_crash(trace: str) -> None:
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = {"time": now(), "level": record.levelname.lower(), "event": record.getMessage(), "pid": record.process}
+        # After its first line, asyncio shows a task with its result or error, which may quote a sample.
+        event = record.getMessage().partition("\n")[0] if record.name == "asyncio" else record.getMessage()
+        line = {"time": now(), "level": record.levelname.lower(), "event": event, "pid": record.process}
         if record.exc_info and record.exc_info[0]:
             line["error"] = record.exc_info[0].__name__
         return orjson.dumps(line | getattr(record, "fields", {})).decode()
@@ -40,5 +42,6 @@ CONFIG: dict[str, Any] = {
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "json", "filters": [_not_an_upgrade_notice]}
     },
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {name: {"handlers": ["stderr"], "level": "INFO", "propagate": False} for name in ("lindisc", "uvicorn")},
 }

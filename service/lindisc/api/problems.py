@@ -1,5 +1,8 @@
 """The one place where errors become status codes, as RFC 9457 bodies of bounded size."""
 
+import asyncio
+import logging
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -8,14 +11,18 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from lindisc import errors
-from lindisc.api.logs import log_crash
+from lindisc.api.logs import log, log_crash
 from lindisc.errors import Crashed, LindiscError
 from lindisc.schemas.decoding import MAX_FAULTS
 
 MEDIA_TYPE = "application/problem+json"
 _MAX_BYTES = 9_500
+_FITS_SOCKET_BUFFERS = 2**16
+_LINGER_SECONDS = 30
+_SILENT_SECONDS = 2
 
 _STATUS: dict[type[LindiscError], int] = {
     errors.Unauthorized: 401,
@@ -29,6 +36,28 @@ _STATUS: dict[type[LindiscError], int] = {
     errors.StorageFull: 507,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}}
+
+
+class Refusal(Response):
+    """Reaches a client that is still sending. Closing a socket with unread data resets it, and the reply is lost."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        length = headers.get(b"content-length", b"")
+        large = b"transfer-encoding" in headers or (length.isdigit() and int(length) > _FITS_SOCKET_BUFFERS)
+        # A client that waits for `100 Continue` may send no body now, so its connection cannot be used again.
+        waits = b"expect" in headers
+        if waits:
+            self.headers["Connection"] = "close"
+        closes = waits or scope["http_version"] == "1.0" or b"close" in headers.get(b"connection", b"").lower()
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": self.body, "more_body": True})
+        if large and closes:  # On a connection that stays open, uvicorn discards the rest.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LINGER_SECONDS):
+                    while (await asyncio.wait_for(receive(), _SILENT_SECONDS)).get("more_body"):
+                        pass
+        await send({"type": "http.response.body"})
 
 
 def _shortened(text: str, limit: int) -> str:
@@ -46,7 +75,7 @@ def problem(
     detail = _shortened(detail, 3000)
     if path == "/v2" or path.startswith("/v2/"):
         # The Open Inference Protocol has an error body of its own, and 400 for bad input.
-        return Response(orjson.dumps({"error": detail}), 400 if status == 422 else status, headers, "application/json")
+        return Refusal(orjson.dumps({"error": detail}), 400 if status == 422 else status, headers, "application/json")
     shown = [
         {
             key: _shortened(value, 1000) if isinstance(value, str) else value
@@ -58,17 +87,25 @@ def problem(
     fields = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code}
     while len(body := orjson.dumps(fields | {"detail": detail, "errors": shown})) > _MAX_BYTES:
         shown.pop()
-    return Response(body, status, headers, MEDIA_TYPE)
+    return Refusal(body, status, headers, MEDIA_TYPE)
 
 
-def hide_crash(error: Crashed) -> LindiscError:
+def _shown(error: LindiscError) -> LindiscError:
+    if not isinstance(error, Crashed):
+        return error
     log_crash(error.message)
     return LindiscError(error.code, "lindisc has a fault. Its log has the details.")
 
 
+def record_failure(model_id: str, error: LindiscError) -> LindiscError:
+    """Log that a training in the background failed, and give the error to store with its model."""
+    log("training_failed", logging.WARNING, model=model_id, code=error.code)
+    error = _shown(error)
+    return LindiscError(error.code, _shortened(error.message, 3000))
+
+
 def from_error(path: str, error: LindiscError) -> Response:
-    if isinstance(error, Crashed):
-        error = hide_crash(error)
+    error = _shown(error)
     places = [vars(fault) for fault in error.faults[:MAX_FAULTS]]
     return problem(path, _STATUS.get(type(error), 500), error.code, error.message, places)
 

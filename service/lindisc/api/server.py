@@ -10,11 +10,13 @@ import threading
 import time
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from types import FrameType
 
 import numpy as np
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from lindisc.api import logs
@@ -25,6 +27,7 @@ from lindisc.errors import InvalidInput
 from lindisc.settings import Settings
 from lindisc.store.database import Database
 from lindisc.store.keys import generate_key, stored_digests
+from lindisc.store.scratch import own_scratch
 
 MIN_KEY_LENGTH = 16
 
@@ -57,16 +60,29 @@ def serve(settings: Settings) -> None:
         listener = stack.enter_context(config.bind_socket())
         _provide_key(settings, database)
         if settings.workers > 1:
-            os.environ[SHARED_FOLDER] = stack.enter_context(tempfile.TemporaryDirectory(prefix="lindisc-metrics-"))
-            Multiprocess(config, [listener]).run()
+            # Not in the data folder: a write to a mapped file on a full disk kills the writer.
+            os.environ[SHARED_FOLDER] = str(stack.enter_context(own_scratch(Path(tempfile.gettempdir()))))
+            gc.enable()
+            _Supervisor(config, [listener]).run()
             return
-        # uvicorn raises the signal again after draining, which would turn a clean stop into a failure.
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda number, frame: None)
         server = uvicorn.Server(config)
+        # uvicorn raises the signal again after draining, which by default would turn a clean stop into a failure.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda number, frame: setattr(server, "should_exit", True))
         server.run([listener])
-        if not server.started:
-            sys.exit(1)
+
+
+class _Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        # While the workers drain, a new connection must be refused, and not wait for an answer that never comes.
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+    def run(self) -> None:
+        super().run()
+        if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
+            sys.exit(STARTUP_FAILURE)
 
 
 def _check_keys(settings: Settings) -> None:

@@ -2,19 +2,19 @@
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 
 from starlette.requests import Request
 
 from lindisc.api.access import Gate
 from lindisc.api.metrics import Metrics
-from lindisc.api.problems import hide_crash
+from lindisc.api.problems import record_failure
 from lindisc.errors import StorageFull
 from lindisc.jobs.dispatch import Jobs
 from lindisc.operations.context import Context, temporary_root
 from lindisc.operations.progress import fail_abandoned
 from lindisc.settings import Settings
-from lindisc.store.database import Database
+from lindisc.store.database import Database, storage_errors
 from lindisc.store.scratch import own_scratch
 
 
@@ -23,7 +23,7 @@ class Service:
         self.context, self.settings = context, context.settings
         self.gate = Gate(context.settings, context.database)
         self.metrics = Metrics()
-        self.jobs = Jobs(context, self.metrics.lane_changed, hide_crash)
+        self.jobs = Jobs(context, self.metrics.lane_changed, record_failure)
         self.stopping_since: float | None = None
 
 
@@ -35,7 +35,9 @@ def service_of(request: Request) -> Service:
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Service]:
     Database(settings.data_dir, settings.read_only).prepare()
-    with own_scratch(temporary_root(settings)) as scratch:
+    with ExitStack() as stack:
+        with storage_errors():
+            scratch = stack.enter_context(own_scratch(temporary_root(settings)))
         context = Context(settings, scratch, scratch.name)
         with suppress(StorageFull):  # A full disk must not keep the models from scoring.
             fail_abandoned(context)

@@ -1,4 +1,4 @@
-"""Bounded queues. Long trainings have one of their own, so that they hold up nothing else."""
+"""Bounded queues. Training and scoring each have their own, so that no other work holds them up."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -12,6 +12,7 @@ class Lane:
         self.name, self.admitted, self.running = name, 0, 0
         self._capacity, self._on_change = slots + queue_limit, on_change
         self._slots = asyncio.Semaphore(slots)
+        on_change(self)
 
     @property
     def has_free_slot(self) -> bool:

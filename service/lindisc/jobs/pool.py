@@ -4,21 +4,25 @@ import asyncio
 import os
 import pickle
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from lindisc.errors import InvalidInput, LindiscError, Unavailable
 from lindisc.jobs.process import LENGTH, message
-from lindisc.operations.context import Context, temporary_root
+from lindisc.operations.context import Context
 from lindisc.store.database import storage_errors
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _IDLE_SECONDS = 300
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 10
 """Solvers stop by themselves at the time limit. This is for them to report, before their process is killed."""
 
@@ -26,7 +30,7 @@ _GRACE_SECONDS = 10
 def _environment(context: Context) -> dict[str, str]:
     settings = context.settings
     defaults = {
-        "NUMBA_CACHE_DIR": str(settings.data_dir / "cache" if not settings.read_only else temporary_root(settings)),
+        "NUMBA_CACHE_DIR": str(context.scratch if settings.read_only else settings.data_dir / "cache"),
         "POLARS_MAX_THREADS": str(settings.threads),
         # Blocks come and go by the thousand; glibc should reuse their pages, not ask the kernel for each anew.
         "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
@@ -38,19 +42,36 @@ def _environment(context: Context) -> dict[str, str]:
     return defaults | {name: value for name, value in os.environ.items() if name not in private} | single
 
 
+def _spawn(environment: dict[str, str]) -> tuple["subprocess.Popen[bytes]", socket.socket]:
+    with ExitStack() as undo:
+        ours, theirs = socket.socketpair()
+        undo.enter_context(ours)
+        # A signal to the whole process group must leave the draining to the server. A child inherits the mask, so it
+        # is deaf from its first instruction.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+        try:
+            # -P: a file in the working folder must not shadow a library.
+            command = [sys.executable, "-P", "-m", "lindisc.jobs", str(theirs.fileno())]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=environment)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            theirs.close()
+        undo.pop_all()
+    return process, ours
+
+
 class JobProcess:
     def __init__(self, context: Context) -> None:
         self._scratch = context.temporary_path()
         with storage_errors():
             self._scratch.mkdir()
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            # -P: a file in the working folder must not shadow a library.
-            command = [sys.executable, "-P", "-m", "lindisc.jobs", str(theirs.fileno())]
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=_environment(context)
-            )
-        self._greeting = message((context.settings, self._scratch, context.owner))
+        try:
+            self._process, self._socket = _spawn(_environment(context))
+        except OSError as error:
+            self._scratch.rmdir()
+            raise Unavailable("job_lost", f"No process could be started for this work: {error.strerror}.") from None
+        settings = replace(context.settings, api_key=None, scoring_key=None)
+        self._greeting = message((settings, self._scratch, context.owner))
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self.retirement: asyncio.TimerHandle | None = None
 
@@ -58,12 +79,12 @@ class JobProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    async def call(self, operation: object, arguments: object) -> object:
+    async def call(self, *work: object) -> object:
         if self._streams is None:
             self._streams = await asyncio.open_connection(sock=self._socket, limit=2**22)
             self._streams[1].write(self._greeting)
         reader, writer = self._streams
-        writer.write(message((operation, arguments)))
+        writer.write(message(work))
         (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
         return pickle.loads(await reader.readexactly(length))
 
@@ -85,12 +106,12 @@ class Pool:
         self._idle: list[JobProcess] = []
         self._ending: set[asyncio.Future[None]] = set()
 
-    async def run(self, operation: Callable[Concatenate[Context, P], T], *arguments: P.args, **_: P.kwargs) -> T:
+    async def run(self, operation: Callable[Concatenate[Context, P], T], *arguments: P.args, **named: P.kwargs) -> T:
         """Cancelling the caller kills the process, and so stops the work."""
         process, limit = self._take(), self._context.settings.max_seconds
         try:
             async with asyncio.timeout(limit + _GRACE_SECONDS):
-                outcome = await process.call(operation, arguments)
+                outcome = await process.call(operation, arguments, named)
         except BaseException as error:
             self._end(process)
             if isinstance(error, TimeoutError):

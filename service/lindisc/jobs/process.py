@@ -3,12 +3,12 @@
 import os
 import pickle
 import shutil
-import signal
 import socket
 import struct
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -34,10 +34,13 @@ def trace_of(error: BaseException) -> str:
 
 
 def main() -> None:
-    # A signal to the whole process group must leave the draining to the server.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # What a library prints may quote a sample, and must not reach the server's log.
+    with Path(os.devnull).open("wb") as nowhere:
+        for descriptor in (1, 2):
+            os.dup2(nowhere.fileno(), descriptor)
     os.nice(_NICENESS)
+    with suppress(OSError):  # When memory runs out, Linux should kill a job and not the server.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     np.seterr(all="ignore")  # Results are checked for overflow, which gives a clear error.
     threading.Thread(target=_end_with_server, daemon=True).start()
     with socket.socket(fileno=int(sys.argv[1])) as channel, channel.makefile("rb") as incoming:
@@ -59,15 +62,15 @@ def _receive(incoming: BinaryIO) -> Any:
     return pickle.loads(incoming.read(LENGTH.unpack(header)[0]))
 
 
-def _outcome(context: Context, operation: Any, arguments: tuple[Any, ...]) -> object:
+def _outcome(context: Context, operation: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> object:
     try:
         with storage_errors():
-            return operation(context, *arguments)
+            return operation(context, *arguments, **named)
     except LindiscError as error:
         return error.with_traceback(None)
     except MemoryError:
         return TooLarge("memory_limit", "The machine ran out of memory for this work.")
-    except Exception as error:
+    except BaseException as error:  # A panic in a library written in Rust is no Exception.
         return Crashed("internal_error", trace_of(error))
 
 

@@ -2,11 +2,12 @@
 
 import math
 import time
+from contextlib import suppress
 
-from lindisc.errors import LindiscError, NotFound
+from lindisc.errors import Busy, NotFound, StorageFull
 from lindisc.operations.context import Context, temporary_root
-from lindisc.schemas.common import Caution
 from lindisc.schemas.models import Model, Progress
+from lindisc.store.models import interrupted
 from lindisc.store.scratch import is_alive
 
 _SECONDS_BETWEEN_WRITES = 0.25
@@ -37,21 +38,10 @@ class ProgressWriter:
             seconds=time.monotonic() - self._began,
         )
         model = self._queued.model_copy(update={"status": "training", "progress": progress})
-        if not self._context.models.advance(model, {}):
-            raise deleted_meanwhile(model.id)
+        with suppress(Busy, StorageFull):  # There may be room again by the time that it matters.
+            if not self._context.models.advance(model, {}):
+                raise deleted_meanwhile(model.id)
         self._written = time.monotonic()
-
-
-def mark_failed(context: Context, model_id: str, error: LindiscError) -> None:
-    with context.database.transaction():
-        if context.models.exists(model_id):
-            model = Model.model_validate_json(context.models.show(model_id))
-            reason = Caution(code=error.code, message=error.message)
-            context.models.advance(model.model_copy(update={"status": "failed", "progress": None, "error": reason}), {})
-
-
-def interrupted() -> LindiscError:
-    return LindiscError("interrupted", "The server stopped before this training ended. Send the request again.")
 
 
 def fail_abandoned(context: Context) -> None:
@@ -60,4 +50,4 @@ def fail_abandoned(context: Context) -> None:
         return
     for model_id, owner in context.models.unfinished():
         if not is_alive(temporary_root(context.settings), owner):
-            mark_failed(context, model_id, interrupted())
+            context.models.fail(model_id, interrupted())

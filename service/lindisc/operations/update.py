@@ -1,6 +1,7 @@
 """Learning from more samples, into a new model."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from lindisc.operations.context import Context
 from lindisc.operations.evaluate import encoded_for, no_samples
 from lindisc.operations.fitting import Fit, scale_of
 from lindisc.operations.inputs import opened_source
+from lindisc.operations.memory import HELD_SHARE, PassCost
 from lindisc.operations.preparation import check_margins
 from lindisc.operations.progress import ProgressWriter
 from lindisc.operations.report import review
@@ -25,18 +27,26 @@ from lindisc.schemas.requests import UpdateRequest
 from lindisc.solvers.arrays import Floats
 from lindisc.solvers.probability import Scale
 from lindisc.solvers.rows import add
+from lindisc.solvers.runner import Threads
 from lindisc.store.database import now
+from lindisc.store.locks import in_turn
 from lindisc.tables.encoding import Gaps
 from lindisc.tables.samples import EncodedPiece, dropped_notices
 
 
 def update(context: Context, name: str, body: Body) -> Trained:
     request, matrix = decode_samples(UpdateRequest, body, context.memory)
+    # Without turns, a stream of short updates through other workers would make a long one begin again for ever.
+    with in_turn(context.database.folder / "updates.lock", name):
+        return _stored_update(context, name, request, matrix)
+
+
+def _stored_update(context: Context, name: str, request: UpdateRequest, matrix: Floats | None) -> Trained:
     while True:
         parent, state = context.models.load(name)
         model, state = _updated(context, parent, state, request, matrix)
         with context.database.transaction():
-            # If the alias moved meanwhile, committing would lose what the other update learnt. So begin again.
+            # If the alias moved meanwhile, committing would undo that move. So begin again.
             if context.models.ready_id(name) != parent.id:
                 continue
             context.models.add(model, state)
@@ -72,12 +82,19 @@ def _updated(
     prior = Scale(parent.probability_scale, float(state.pop(SCALE_STATE)))
     with opened_source(context, request, matrix, scorer.encoding) as source:
         pieces = encoded_for(scorer, request, source)
-        counts, totals, gaps, dropped = context.threads.reduce(pieces, _count, add)
+        cost = PassCost.of([piece.samples for piece in pieces], scorer.encoding.width, len(parent.classes))
+        threads = cost.threads(context.settings.threads, context.memory)
+        runner = Threads(threads)
+        counts, totals, gaps, dropped = runner.reduce(pieces, _count, add)
         if not sum(counts):
             raise no_samples()
-        rows = rows_of(pieces, counts, context.threads, hold=request.dataset is None and matrix is None)
+        # Records are slow to encode, so they are held if there is room.
+        size = 8 * sum(counts) * (scorer.encoding.width + 2)
+        hold = bool(request.records) and size <= HELD_SHARE * context.memory
+        rows = rows_of(pieces, counts, runner, hold)
         all_totals = totals + parent.class_totals
-        budget = budget_for(context, options, context.memory, began, ProgressWriter(context, None))
+        budget = budget_for(context, options, context.memory - hold * size, began, ProgressWriter(context, None))
+        budget = replace(budget, threads=threads)
         problem = weighted_problem(rows, scorer.decision, totals, all_totals, options, budget)
         solution = criterion.update(problem, options, state)
         found = review(rows, scorer.decision, solution)

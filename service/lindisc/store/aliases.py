@@ -1,5 +1,7 @@
 """Aliases and their history."""
 
+from itertools import dropwhile
+
 from lindisc.errors import Conflict, InvalidInput, NotFound, quoted
 from lindisc.schemas.models import Alias, AliasMove
 from lindisc.schemas.names import MODEL_ID
@@ -26,7 +28,9 @@ class Aliases:
             )
         if row is None:
             raise NotFound("alias_not_found", f"There is no alias {quoted(name)}.")
-        history = [AliasMove(model=model, moved_at=moved_at) for model, moved_at in past]
+        # Deleting the models in between can leave the present one at the top of its own history.
+        earlier = dropwhile(lambda move: move[0] == row[0], past)
+        history = [AliasMove(model=model, moved_at=moved_at) for model, moved_at in earlier]
         return Alias(name=name, model=row[0], moved_at=row[1], history=history)
 
     def all(self) -> list[Alias]:
@@ -53,7 +57,6 @@ class Aliases:
 
     def roll_back(self, name: str) -> Alias:
         with self._database.transaction() as connection:
-            # Deleting the models in between can leave the present one at the top of its own history.
             earlier = self._database.row(
                 "SELECT position, model FROM alias_history WHERE name = ? AND model != ? ORDER BY 1 DESC LIMIT 1",
                 name,

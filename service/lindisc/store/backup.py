@@ -5,11 +5,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-import apsw
-
-from lindisc.errors import Conflict
+from lindisc.errors import Conflict, LindiscError
 from lindisc.store.database import FILE_NAME, Database, storage_errors, sync
 from lindisc.store.datasets import FOLDER_NAME
+from lindisc.store.models import Models
 
 _ATTEMPTS = 20
 
@@ -40,7 +39,12 @@ def _copy(database: Database, target: Path, with_datasets: bool) -> bool:
     (target / FILE_NAME).unlink(missing_ok=True)
     # The copy has no write-ahead log, so it can be served from a read-only mount.
     database.rows("VACUUM INTO ?", str(target / FILE_NAME))
-    with closing(apsw.Connection(str(target / FILE_NAME))) as copy:
+    copied_database = Database(target)
+    with closing(copied_database.connection) as copy:
+        models = Models(copied_database)
+        # Nobody trains them in the copy, and a read-only server could not say so.
+        for model_id, _ in models.unfinished():
+            models.fail(model_id, LindiscError("interrupted", "The backup was made before this training ended."))
         if not with_datasets:
             copy.execute("DELETE FROM datasets; VACUUM")
         files = {str(file) for (file,) in copy.execute("SELECT file FROM datasets WHERE file IS NOT NULL")}

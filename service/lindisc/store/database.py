@@ -14,9 +14,13 @@ import apsw
 
 from lindisc.errors import Busy, Conflict, Forbidden, NotFound, StorageFull
 from lindisc.store.migrations import FORMAT_VERSION, MIGRATIONS
+from lindisc.store.reserve import with_reserve
 
 FILE_NAME = "lindisc.db"
 _BUSY_MILLISECONDS = 20_000
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_CHECKPOINT_PAGES = 200
+_KEPT_LOG_BYTES = 16 * 2**20
 
 
 def now() -> str:
@@ -30,7 +34,7 @@ def storage_errors() -> Iterator[None]:
         yield
     except apsw.BusyError:
         raise Busy("database_busy", "The database is locked by another writer. Try again.") from None
-    except (apsw.FullError, apsw.IOError, OSError) as error:
+    except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, OSError) as error:
         if isinstance(error, OSError) and not _says_full(error):
             raise
         message = "The data folder's disk is full or cannot be written. Nothing was changed. Free some space and retry."
@@ -39,9 +43,7 @@ def storage_errors() -> Iterator[None]:
 
 def _says_full(error: OSError) -> bool:
     # Libraries written in Rust give the system's message without its number.
-    return any(
-        error.errno == code or os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    )
+    return any(error.errno == code or os.strerror(code) in str(error) for code in _CANNOT_WRITE)
 
 
 def sync(path: Path) -> None:
@@ -70,7 +72,7 @@ class Database:
             return
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Processes that switch a new file to WAL together get lock errors, so they take turns.
-        with storage_errors(), (self.folder / "setup.lock").open("a") as lock:
+        with with_reserve(self.folder), storage_errors(), (self.folder / "setup.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             version = self._version()
             self.connection.pragma("journal_mode", "wal")
@@ -95,6 +97,8 @@ class Database:
         connection.set_busy_timeout(_BUSY_MILLISECONDS)
         # With FULL, a commit is on disk before it is acknowledged.
         connection.execute("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA foreign_keys=ON")
+        connection.pragma("journal_size_limit", _KEPT_LOG_BYTES)
+        connection.pragma("wal_autocheckpoint", _CHECKPOINT_PAGES)
         return connection
 
     @property

@@ -12,13 +12,20 @@ from lindisc.errors import Conflict, NotFound, quoted
 from lindisc.schemas.datasets import Dataset, DatasetSummary
 from lindisc.store.database import Database, sync
 from lindisc.store.locks import if_unused, in_use
+from lindisc.store.reserve import with_reserve
 
 FOLDER_NAME = "datasets"
+_OUR_FILES = "[0-9a-f]" * 32 + ".arrow"
+"""The data folder may be one that holds other things too."""
+
+Version = tuple[str | None, bytes]
+"""A dataset's file and layout at one moment."""
 
 
 class Datasets:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, versions: dict[str, Version] | None = None) -> None:
+        """With `versions`, a name that is opened is noted there, and goes on meaning what it meant then."""
+        self._database, self._versions = database, versions
         self.folder = database.folder / FOLDER_NAME
 
     def put(self, dataset: Dataset, layout: dict[str, Any], table: Path | None) -> bool:
@@ -33,6 +40,7 @@ class Datasets:
                     self.folder.mkdir(exist_ok=True)
                     table.rename(self.folder / file)
                     sync(self.folder)
+                    sync(self.folder.parent)
                 with self._database.transaction() as connection:
                     replaced = self._database.row("SELECT 1 FROM datasets WHERE name = ?", dataset.name) is not None
                     connection.execute(
@@ -56,33 +64,45 @@ class Datasets:
         return [summary for (summary,) in self._database.rows("SELECT summary FROM datasets ORDER BY name")]
 
     def delete(self, name: str) -> None:
-        with self._database.transaction() as connection:
-            self._find("1", name)
-            connection.execute("DELETE FROM datasets WHERE name = ?", (name,))
-        self.sweep()
+        with with_reserve(self._database.folder):
+            with self._database.transaction() as connection:
+                self._find("1", name)
+                connection.execute("DELETE FROM datasets WHERE name = ?", (name,))
+            self.sweep()
+
+    @contextmanager
+    def kept(self, file: str | None) -> Iterator[Path | None]:
+        """The file stays until the block ends, even if its dataset goes. Raises FileNotFoundError if it is gone."""
+        if file is None:
+            yield None
+            return
+        try:
+            with in_use(self.folder / file):
+                yield self.folder / file
+        finally:
+            self._remove_if_orphaned(self.folder / file)
 
     @contextmanager
     def opened(self, name: str) -> Iterator[tuple[Path | None, dict[str, Any]]]:
-        """A dataset's file and layout. The file stays until the block ends, even if the dataset is deleted."""
+        """A dataset's file, which is kept until the block ends, and its layout."""
+        versions = {} if self._versions is None else self._versions
         with ExitStack() as stack:
             while True:
-                file, layout = self._find("file, layout", name)
-                if file is None:
-                    break
-                stack.callback(self._remove_if_orphaned, self.folder / file)
+                file, layout = versions.get(name) or self._find("file, layout", name)
                 try:
-                    stack.enter_context(in_use(self.folder / file))
+                    path = stack.enter_context(self.kept(file))
                     break
                 except FileNotFoundError:
-                    if self._find("file", name)[0] == file:
+                    if name in versions or self._find("file", name)[0] == file:
                         message = f"The file of dataset {quoted(name)} is gone from the data folder. Upload it again."
                         raise Conflict("dataset_damaged", message) from None
-            yield None if file is None else self.folder / file, orjson.loads(layout)
+            versions[name] = file, layout
+            yield path, orjson.loads(layout)
 
     def sweep(self) -> None:
         """Remove the files that no dataset names and nobody reads."""
         named = {file for (file,) in self._database.rows("SELECT file FROM datasets")}
-        for path in self.folder.glob("*.arrow"):
+        for path in self.folder.glob(_OUR_FILES):
             if path.name not in named:
                 self._remove_if_orphaned(path)
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,14 +26,22 @@ def if_unused(path: Path) -> Iterator[bool]:
     descriptor = None
     try:
         try:
-            descriptor = os.open(path, os.O_RDONLY)
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             unused = True
         except FileNotFoundError:
             unused = True
-        except BlockingIOError:
+        except (BlockingIOError, PermissionError):
             unused = False
         yield unused
     finally:
         if descriptor is not None:
             os.close(descriptor)
+
+
+@contextmanager
+def in_turn(path: Path, name: str) -> Iterator[None]:
+    """Wait until no other process has the turn of this name. Each name locks one byte of the same empty file."""
+    with path.open("ab") as file:
+        fcntl.lockf(file, fcntl.LOCK_EX, 1, zlib.crc32(name.encode()))
+        yield

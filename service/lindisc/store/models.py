@@ -5,10 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import orjson
 
-from lindisc.errors import Conflict, NotFound, listed, quoted
+from lindisc.errors import Conflict, LindiscError, NotFound, listed, quoted
+from lindisc.schemas.common import Caution
 from lindisc.schemas.models import Model
 from lindisc.solvers.arrays import Floats
 from lindisc.store.database import Database
+from lindisc.store.reserve import with_reserve
 
 NAMED = "id = coalesce((SELECT model FROM aliases WHERE name = ?1), ?1)"
 """Selects the model that an id or an alias stands for."""
@@ -17,6 +19,10 @@ _ALIASES = "(SELECT json_group_array(name ORDER BY name) FROM aliases WHERE mode
 
 def no_model(name: str) -> NotFound:
     return NotFound("model_not_found", f"There is no model or alias {quoted(name)}.")
+
+
+def interrupted() -> LindiscError:
+    return LindiscError("interrupted", "The server stopped before this training ended. Send the request again.")
 
 
 def check_ready(model_id: str, status: str) -> None:
@@ -56,6 +62,17 @@ class Models:
             if found := connection.changes() > 0:
                 self._add_state(model.id, state)
             return found
+
+    def fail(self, model_id: str, error: LindiscError) -> None:
+        """Does nothing to a model that has been deleted or has ended."""
+        with self._database.transaction():
+            if row := self._database.row("SELECT document FROM models WHERE id = ? AND owner IS NOT NULL", model_id):
+                changes = {
+                    "status": "failed",
+                    "progress": None,
+                    "error": Caution(code=error.code, message=error.message),
+                }
+                self.advance(Model.model_validate_json(row[0]).model_copy(update=changes), {})
 
     @staticmethod
     def _fields(model: Model) -> tuple[str, bytes, bytes, str]:
@@ -105,7 +122,7 @@ class Models:
         return [with_aliases(*row[1:]) for row in rows[:limit]], rows[limit - 1][0] if len(rows) > limit else None
 
     def delete(self, model_id: str) -> None:
-        with self._database.transaction() as connection:
+        with with_reserve(self._database.folder), self._database.transaction() as connection:
             if self._database.row("SELECT 1 FROM aliases WHERE name = ?", model_id):
                 message = f"{quoted(model_id)} is an alias. Delete a model by its id, or the alias under /aliases."
                 raise Conflict("is_alias", message)
