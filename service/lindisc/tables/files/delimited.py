@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
+from lindisc.tables.cells import cell_text
 from lindisc.tables.files.dialect import find_decimal, find_separator, head_rows
 from lindisc.tables.files.kinds import MISSING, NUMBER, kind_of
 from lindisc.tables.files.layout import HEAD_ROWS, Layout, Row, find_layout
@@ -44,10 +44,12 @@ def open_delimited(path: Path, options: ReadOptions, limits: ReadLimits, known_c
     decimal = options.decimal or find_decimal(_with_marks(splitter, sample, runs()), separator)
     fractions, integers = _number_columns(sample, width, decimal)
 
+    words = (cell for row in sample for cell in row.cells[:200] if cell.strip() and cell_text(cell) is None)
+    splitter = replace(splitter, decimal=decimal, missing=next(words, None))
+
     def tasks(as_text: frozenset[int]) -> Iterator[Task]:
         chosen = replace(
             splitter,
-            decimal=decimal,
             fractions=[index for index in fractions if index not in as_text],
             integers=[index for index in integers if index not in as_text],
         )
@@ -79,23 +81,27 @@ def _with_marks(splitter: Splitter, sample: Sequence[Row], runs: Iterator[Lines]
     with suppress(BadRow):
         yield splitter.from_rows(sample)
         telling = re.compile(rb'"[ +-]*[0-9.]*,[0-9]' if splitter.separator == "," else rb"[.,][0-9]")
-        skipped: list[Lines] = []
+        # Between commas, points matter only once a number with a comma has turned up too.
+        with_points, commas_seen = None, False
         for lines in runs:
             if (b'"' in lines.data or splitter.separator != ",") and telling.search(lines.data):
-                yield from map(splitter.split, chain(skipped, [lines]))
-                skipped = []
-            elif not skipped and b"." in lines.data:
-                # Between commas, points matter only if a decimal comma turns up too.
-                skipped = [lines]
+                commas_seen = True
+                yield splitter.split(lines)
+            elif with_points is None and b"." in lines.data:
+                with_points = lines
+            if commas_seen and with_points:
+                yield splitter.split(with_points)
+                with_points = None
 
 
 def _number_columns(sample: Sequence[Row], width: int, decimal: str) -> tuple[list[int], list[int]]:
     """The columns that begin with nothing but numbers: those that show a decimal mark, and the rest."""
     fractions: list[int] = []
     integers: list[int] = []
+    mark = re.escape(decimal)
+    is_number, has_fraction = re.compile(rf"-?[0-9]+{mark}[0-9]+").fullmatch, re.compile(f"{mark}0*[1-9]").search
     columns = zip(*([*row.cells, *[""] * (width - len(row.cells))][:width] for row in sample), strict=True)
     for index, cells in enumerate(columns):
-        if all(kind_of(cell, decimal) in (MISSING, NUMBER) for cell in set(cells)):
-            has_fraction = any(cell.partition(decimal)[2].strip("0 ") for cell in cells)
-            (fractions if has_fraction else integers).append(index)
+        if all(is_number(cell) or kind_of(cell, decimal) in (MISSING, NUMBER) for cell in cells):
+            (fractions if has_fraction("\n".join(cells)) else integers).append(index)
     return fractions, integers

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lindisc.errors import InvalidInput, Notice, quoted
 from lindisc.tables.cells import parse_number
-from lindisc.tables.files.kinds import AMOUNT, EITHER, MISSING, kind_of
+from lindisc.tables.files.kinds import AMOUNT, DATE, EITHER, MISSING, kind_of
 from lindisc.tables.files.options import ReadOptions
 from lindisc.tables.files.source import no_rows, tidy_name
 
@@ -97,6 +97,7 @@ class _Profile:
         kinds = {cell: kind_of(cell, EITHER) for cell in set().union(*self.cells)}
         self.missing = {cell for cell, kind in kinds.items() if kind == MISSING}
         self.words = {cell for cell, kind in kinds.items() if kind >= AMOUNT}
+        self.dates = {cell for cell, kind in kinds.items() if kind == DATE}
         fills = sorted(len(cells) - cells.count("") for cells in self.cells)
         self.usual_fill = fills[len(fills) // 2]
 
@@ -155,14 +156,13 @@ class _Profile:
         for cell, *below in zip(*self.cells[at:], strict=True):
             if cell in self.missing:
                 continue
-            if cell not in self.words:
-                like += 1
-                continue
             present = [other for other in below if other not in self.missing]
-            if present and 2 * sum(other not in self.words for other in present) >= len(present):
-                unlike += 1
-            elif cell in present:
-                like += 1
+            if cell in self.words or cell in self.dates:
+                peers = self.words if cell in self.words else self.dates
+                if present and 2 * sum(other in peers for other in present) <= len(present):
+                    unlike += 1
+                    continue
+            like += cell not in self.words or cell in present
         return unlike, like
 
     def _looks_like_header(self, at: int) -> bool | None:
@@ -172,8 +172,10 @@ class _Profile:
             return True
         if unlike:
             return None if unlike == like or unlike > 1 else False
-        # Nothing but words, none of which comes again.
-        return not like and not any(name.startswith("column_") for name in self.known)
+        if like:
+            # A name such as "y" can also be a level.
+            return self.words.issuperset(filter(None, self.cells[at])) and self._new_words(at) > like
+        return not any(name.startswith("column_") for name in self.known)
 
     def _numbers_are_names(self, at: int, unlike: int) -> bool:
         """Positions, years or wavelengths: they rise from column to column, as no row below does."""
@@ -184,21 +186,24 @@ class _Profile:
         if len(values) < 2 or not below or not _rises(values):
             return False
         others = [[value for value in row if value is not None] for row in rows]
-        if len(values) >= 8 and not any(len(row) > 1 and _rises(row) for row in others):
-            return True
-        counting = all(right - left == 1 for left, right in pairwise(values)) and values[0].is_integer()
-        if not counting or values in others:
-            return False
         numbers = [value for row in others for value in row]
-        if 1900 <= values[0] <= 2100:
-            return not any(1800 <= number <= 2200 for number in numbers) or unlike > 0
+        alone = not any(len(row) > 1 and _rises(row) for row in others)
+        if alone and len(values) >= 8:
+            return True
+        if values in others or not all(cells[place].isdigit() for place in places):
+            return False
+        if values[0] >= 1900 and values[-1] <= 2100:
+            return unlike > 0 or not any(1800 <= number <= 2200 for number in numbers)
+        if values[0] > 1 or values[-1] - values[0] != len(values) - 1:
+            return False
+        # pandas counts unnamed columns from 0.
         fractions = 2 * sum(not number.is_integer() for number in numbers) > len(numbers)
-        bare = all(cells[place].isdigit() for place in places)
-        return bare and values[0] in (0, 1) and (unlike > 0 or self._has_new_word(at) or (fractions and not values[0]))
+        from_pandas = values[0] == 0 and (fractions or (alone and len(values) >= 4))
+        return from_pandas or unlike > 0 or self._new_words(at) > 0
 
-    def _has_new_word(self, at: int) -> bool:
-        """Whether a word heads a column of a few repeated levels without being one of them."""
-        return any(
+    def _new_words(self, at: int) -> int:
+        """How many words head a column of a few repeated levels without being one of them."""
+        return sum(
             cell in self.words and cell not in below and len(below) >= max(10, 2 * len(set(below)))
             for cell, *below in zip(*self.cells[at:], strict=True)
         )

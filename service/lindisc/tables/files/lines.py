@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lindisc.errors import InvalidInput, TooLarge
+
+_WINDOW = 1 << 18
 
 
 class Lines(NamedTuple):
@@ -17,6 +20,8 @@ class Lines(NamedTuple):
     """The number of its first line, from 1."""
     ends: int
     """How many line ends it holds."""
+    strict: bool
+    """Every quote is where RFC 4180 allows one."""
 
 
 def read_lines(path: Path, size: int, longest: int, separator: str | None = None, skip: int = 0) -> Iterator[Lines]:
@@ -32,14 +37,15 @@ def read_lines(path: Path, size: int, longest: int, separator: str | None = None
             data = file.read(length)
             at_end = position + length >= end
             cut = len(data) if at_end else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+            strict = True
             if separator and cut and b'"' in data:
-                cut = _outside_quotes(data, cut, separator)
+                cut, strict = _outside_quotes(data, cut, separator)
                 if not cut and (at_end or wanted >= longest):
                     message = f"A quote in the row on line {line:,} is not closed. Inside quotes, write a quote twice."
                     raise InvalidInput("malformed_row", message)
             if cut:
                 _check_utf8(data := data[:cut], line)
-                yield (run := Lines(data, line, _count_line_ends(data)))
+                yield (run := Lines(data, line, _count_line_ends(data), strict))
                 position, line, wanted = position + cut, line + run.ends, size
             elif wanted < longest:
                 wanted = min(4 * wanted, longest)
@@ -57,25 +63,33 @@ def _start_of_line(path: Path, line: int) -> int:
         return start
 
 
+def windows(data: bytes, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
+    """The bytes in parts that fit the processor's cache, where comparing them is several times quicker."""
+    codes = np.frombuffer(data, np.uint8)
+    return (codes[start : start + _WINDOW + overlap] for start in range(0, len(codes), _WINDOW))
+
+
 def _count_line_ends(data: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + lone_returns(data)
+    return sum(int(np.count_nonzero(part == ord("\n"))) for part in windows(data)) + lone_returns(data)
 
 
 def lone_returns(data: bytes) -> int:
     """How many lines end in a carriage return alone."""
     if b"\r" not in data:
         return 0
-    codes = np.frombuffer(data, np.uint8)
-    following = codes.take(np.flatnonzero(codes == ord("\r")) + 1, mode="clip")
-    return int(np.count_nonzero(following != ord("\n")))
+    found = ((part[:-1] == ord("\r")) & (part[1:] != ord("\n")) for part in windows(data, 1))
+    return sum(map(int, map(np.count_nonzero, found))) + data.endswith(b"\r")
 
 
-def _outside_quotes(data: bytes, cut: int, separator: str) -> int:
-    """The end of the last whole row at or before `cut`."""
+def _outside_quotes(data: bytes, cut: int, separator: str) -> tuple[int, bool]:
+    """The end of the last whole row at or before `cut`, and whether the quotes up to there are strict."""
     codes = np.frombuffer(data, np.uint8, cut)
-    quotes, ends = np.flatnonzero(codes == ord('"')), np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
-    if len(quotes) % 2 == 0 and not (np.searchsorted(quotes, ends) % 2).any():
-        return cut
+    quotes = np.flatnonzero(codes == ord('"'))
+    borders = np.zeros(256, bool)
+    borders[list(f'{separator}"\r\n'.encode())] = True
+    outer_neighbours = np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1])
+    if len(quotes) % 2 == 0 and borders[codes.take(outer_neighbours, mode="clip")].all():
+        return cut, True
     # A quote opens a cell only at its start, and one that spans lines must close at its end.
     stop = re.escape(separator) + r"\r\n"
     cell = rf'[ ]*+"(?:[^"]++|"")*+"[ ]*?(?![^{stop}])|[ ]*+"(?:[^"\r\n]++|"")*+"[^{stop}]*+|(?![ ]*+")[^{stop}]*+'
@@ -83,7 +97,7 @@ def _outside_quotes(data: bytes, cut: int, separator: str) -> int:
         cell = cell.replace("[ ]*+", "")
     rows = re.compile(rf"(?:(?>{cell})(?:{re.escape(separator)}(?>{cell}))*+(?:\r\n?|\n|\Z))*+".encode())
     match = rows.match(data, 0, cut)
-    return match.end() if match else 0
+    return match.end() if match else 0, False
 
 
 def _check_utf8(data: bytes, first_line: int) -> None:

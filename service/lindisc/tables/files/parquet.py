@@ -68,7 +68,7 @@ def parquet_batches(
         }
     buffer = min(1 << 20, max(1 << 12, limits.memory // (16 * max(len(wanted), 1))))
     with pq.ParquetFile(path, metadata=metadata, read_dictionary=coded, pre_buffer=False, buffer_size=buffer) as file:
-        as_stored = len(wanted) == len(schema) and metadata.schema.to_arrow_schema().equals(schema)
+        as_stored = len(wanted) == len(schema) and file.schema_arrow.equals(schema)
         for batch in file.iter_batches(rows, columns=None if as_stored else wanted):
             yield (
                 batch

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import fastexcel
 import numpy as np
@@ -31,6 +32,8 @@ _CELL_BYTES = 250
 """The library lays out the whole rectangle that a sheet's cells span, and it is then held as text and as floats."""
 
 _CELL_NAME = re.compile(rb""" r=["']([A-Za-z]{1,3})([0-9]{1,9})""")
+_SHARED_STRING = re.compile(rb""" t="s"[^<>]{0,20}><v>([0-9]{1,9})<""")
+_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, IndexError, RuntimeError, ValueError)
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
 
 
@@ -41,7 +44,7 @@ def open_sheet(path: Path, options: ReadOptions, limits: ReadLimits, known_colum
         sheet, notices = _choose(book, options.sheet)
         check_width(sheet.width, limits)
         cells, height = _cells(book, sheet), sheet.height
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except _DAMAGE as error:
         raise damaged(_WHAT, error) from None
     starts = np.arange(sheet.width)[:, None] * height
     filled = (cells.str.strip_chars().fill_null("") != "").to_numpy().reshape(-1, height).any(axis=0)
@@ -74,15 +77,26 @@ def _check_room(path: Path, limits: ReadLimits) -> None:
         size = sum(member.file_size for member in members)
         check_size(size, limits)
         check(2 * size)
+        shared = [member for member in members if "sharedstrings" in member.filename.lower()]
+        lengths = [len(text) for member in shared for text in archive.read(member).split(b"</si>")]
         for member in members:
-            columns, rows, tail = {b"A"}, 1, b""
             with archive.open(member) as part:
-                while text := part.read(1 << 20):
-                    if found := _CELL_NAME.findall(tail + text):
-                        letters, numbers = zip(*found, strict=True)
-                        columns, rows = columns.union(letters), max(rows, *map(int, set(numbers)))
-                    tail = text[-20:]
-            check(2 * size + _CELL_BYTES * rows * max(map(_column_number, columns)))
+                cells, text_bytes = _extent(part, lengths)
+            check_size(text_bytes, limits)
+            check(2 * size + _CELL_BYTES * cells + 4 * text_bytes)
+
+
+def _extent(part: IO[bytes], shared_lengths: Sequence[int]) -> tuple[int, int]:
+    """The cells in the rectangle that a sheet spans, and the bytes of the shared strings that they repeat."""
+    columns, rows, text_bytes, tail = {b"A"}, 1, 0, b""
+    while text := part.read(1 << 20):
+        text = tail + text
+        if found := _CELL_NAME.findall(text):
+            letters, numbers = zip(*found, strict=True)
+            columns, rows = columns.union(letters), max(rows, *map(int, set(numbers)))
+        text_bytes += sum(shared_lengths[int(index)] for index in _SHARED_STRING.findall(text))
+        tail = text[-40:]
+    return rows * max(map(_column_number, columns)), text_bytes
 
 
 def _column_number(letters: bytes) -> int:

@@ -1,7 +1,7 @@
 """Splits a run of lines into columns.
 
-Three libraries take turns, each for what the one before cannot vouch for: polars for bare cells, pyarrow for quoted
-ones and missing words, and the csv module for rows of uneven width, whose lines it can name.
+Three libraries take turns, each for what the one before cannot vouch for: polars for strict CSV, pyarrow for loose
+quotes, padding and words among numbers, and the csv module for rows of uneven width, whose lines it can name.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from lindisc.errors import quoted
 from lindisc.tables.cells import MISSING_WORDS
 from lindisc.tables.files.dialect import split_rows
 from lindisc.tables.files.layout import Row
-from lindisc.tables.files.lines import Lines, lone_returns
+from lindisc.tables.files.lines import Lines, lone_returns, windows
 from lindisc.tables.files.source import BadRow, Block, joined
 
 _MISSING = sorted({spell(word) for word in MISSING_WORDS for spell in (str.lower, str.upper, str.title)})
@@ -34,15 +34,19 @@ class Splitter:
     fractions: Sequence[int] = ()
     integers: Sequence[int] = ()
     """These two are the columns to try as floats, which is far quicker than going through text."""
+    missing: str | None = None
+    """The word that those columns seem to use for a missing cell."""
 
     def split(self, lines: Lines) -> Block:
         data = lines.data
         if self.separator == " " and b'"' not in data and _unevenly_spaced(data):
             data = b"\n".join(b" ".join(line.split()) for line in data.splitlines()) + b"\n"
-        has_quotes = b'"' in data
-        if not (has_quotes and (self.separator == " " or f'{self.separator} "'.encode() in data)):
+        # Only the csv module takes a quote after a space as the start of a quoted cell.
+        if not (b'"' in data and self.separator == " ") and (
+            lines.strict or f'{self.separator} "'.encode() not in data
+        ):
             floats = self._floats(data)
-            block = None if has_quotes or lone_returns(data) else self._split_bare(data, floats)
+            block = self._split_strict(data, floats) if lines.strict and not lone_returns(data) else None
             block = block or self._split_even(data, floats) or (self._split_even(data, []) if floats else None)
             if block and not _may_have_empty_row(block):
                 one_per_line = block.rows == lines.ends + (not lines.data.endswith((b"\n", b"\r")))
@@ -77,7 +81,7 @@ class Splitter:
     def _others(self, floats: Sequence[int]) -> list[int]:
         return sorted(set(range(self.width)).difference(floats))
 
-    def _split_bare(self, data: bytes, floats: Sequence[int]) -> Block | None:
+    def _split_strict(self, data: bytes, floats: Sequence[int]) -> Block | None:
         others = self._others(floats)
         schema: dict[str, pl.DataType] = dict.fromkeys(map(str, range(self.width)), pl.Float64())
         schema.update(dict.fromkeys(map(str, others), pl.String()))
@@ -86,7 +90,8 @@ class Splitter:
                 data,
                 has_header=False,
                 separator=self.separator,
-                quote_char=None,
+                quote_char='"' if b'"' in data else None,
+                null_values=dict.fromkeys(map(str, floats), self.missing) if self.missing else None,
                 schema=schema,
                 decimal_comma=self.decimal == "," and bool(floats),
             )
@@ -94,7 +99,9 @@ class Splitter:
             return None
         # polars fills a short row with nulls.
         last = frame.to_series(self.width - 1)
-        if last.has_nulls() and data.count(self.separator.encode()) != frame.height * (self.width - 1):
+        if last.has_nulls() and (
+            b'"' in data or data.count(self.separator.encode()) != frame.height * (self.width - 1)
+        ):
             return None
         columns = frame.get_columns() if others else []
         numbers = (pl.DataFrame([columns[index] for index in floats]) if others else frame).to_numpy(order="fortran").T
@@ -108,7 +115,9 @@ class Splitter:
         with suppress(pa.ArrowInvalid):
             table = arrow_csv.read_csv(
                 pa.py_buffer(data),
-                arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(data) + 1),
+                arrow_csv.ReadOptions(
+                    column_names=list(types), use_threads=False, block_size=max(1 << 18, 2000 * self.width)
+                ),
                 arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
                 arrow_csv.ConvertOptions(column_types=types, null_values=_MISSING, decimal_point=self.decimal),
             )
@@ -127,12 +136,16 @@ def _unevenly_spaced(data: bytes) -> bool:
 
 def _has_leading_zero(data: bytes, separator: str) -> bool:
     """Whether a cell may be spelt like 007."""
-    codes = np.frombuffer(data, np.uint8)
-    for start in range(0, len(codes), 1 << 17):
-        part = codes[start : start + (1 << 17) + 2]
-        found = (part[:-2] <= ord('"')) | (part[:-2] == ord(separator))
-        found &= part[1:-1] == ord("0")
-        found &= part[2:] - np.uint8(ord("0")) < 10
+    for part in windows(data, 2):
+        before, after = part[:-2], part[2:]
+        found = part[1:-1] == ord("0")
+        if separator <= ",":
+            # Line ends, spaces and quotes come before the comma in ASCII too.
+            found &= before <= ord(",")
+            found &= after >= ord("0")
+        else:
+            found &= (before <= ord('"')) | (before == ord(separator))
+            found &= after - np.uint8(ord("0")) < 10
         if found.any():
             return True
     return data[:1] == b"0" and data[1:2].isdigit()

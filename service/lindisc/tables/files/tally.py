@@ -60,13 +60,15 @@ class Tally:
         kinds, values = cells.kinds.reshape(len(columns), -1), cells.values.reshape(len(columns), -1)
         self.thousands = cells.thousands
         is_word = kinds > DIGITS
-        self._count_numbers(columns, np.where(is_word, np.nan, values))
+        numeric = ((kinds == NUMBER) | (kinds == DIGITS)).any(axis=1)
+        self._count_numbers(columns[numeric], np.where(is_word[numeric], np.nan, values[numeric]))
         for kind in KINDS[NUMBER:]:
-            self.counts[columns, kind] = np.count_nonzero(kinds == kind, axis=1)
+            found = kinds == kind
+            self.counts[columns, kind] = found.sum(axis=1, dtype=np.int32) if found.any() else 0
         textual = np.isin(columns, list(as_text)) | is_word.any(axis=1) | (self.counts[columns, DIGITS] > 0)
         if not textual.any():
             return
-        hashes = cells.texts.hash().to_numpy().reshape(kinds.shape)
+        hashes = cells.hashes.reshape(kinds.shape)
         for position in np.flatnonzero(textual).tolist():
             index, start, words = int(columns[position]), position * self.rows, is_word[position]
             self.levels[index] = self._sketch(hashes[position][kinds[position] != MISSING])
