@@ -107,7 +107,7 @@ def test_a_sum_of_timestamps_is_redundant_though_it_was_rounded():
     x, classes = blobs(500, 2)
     x += 1.7e9
     solution = fit("mse", problem_of(np.column_stack([x, x.sum(axis=1)]), classes))
-    assert codes(solution) == ["rank_deficient"]
+    assert (codes(solution), solution.redundant) == (["rank_deficient"], 1)
     assert solution.objective == pytest.approx(fit("mse", problem_of(x, classes)).objective, rel=1e-5)
 
 

@@ -44,7 +44,8 @@ def solve_fisher(
 
     ratio = max(float((shares / within).sum() / kept), 0.0)
     notices = ridge.notices + ((_SINGULAR_NOTICE,) if ratio > 0.5 / LEAST_WITHIN_SHARE else ())
-    return Solution(equations.scaling.to_caller(standard), "lda", ratio, history=[ratio], notices=notices)
+    coefficients = equations.scaling.to_caller(standard)
+    return Solution(coefficients, "lda", ratio, history=[ratio], redundant=ridge.redundant, notices=notices)
 
 
 def _per_class(signed: Floats, decision: Decision) -> Floats:

@@ -25,7 +25,14 @@ def solve_least_squares(problem: Problem, l2: float = 0.0, standardize: bool = T
 def solve_equations(equations: NormalEquations, l2: float, standardize: bool) -> Solution:
     ridge = equations.solve(l2, standardize)
     coefficients = equations.scaling.to_caller(np.column_stack([equations.bias, ridge.weights]))
-    return Solution(coefficients, "pinv", ridge.objective, history=[ridge.objective], notices=ridge.notices)
+    return Solution(
+        coefficients,
+        "pinv",
+        ridge.objective,
+        history=[ridge.objective],
+        redundant=ridge.redundant,
+        notices=ridge.notices,
+    )
 
 
 def leave_one_out(

@@ -30,6 +30,7 @@ class Ridge:
     weights: Floats
     """(m, d) in standard units."""
     objective: float
+    redundant: int
     notices: tuple[Notice, ...]
 
 
@@ -119,13 +120,14 @@ class NormalEquations:
         """Of several minimisers, the one of least norm in standard units."""
         penalty = np.minimum(self.scaling.penalty(l2, standardize), 1e300)
         notices: list[Notice] = []
+        redundant, varying = 0, int(self.scaling.varies.sum())
         inverse: Inverse | None
         if direct := self._solve_directly(penalty):
             weights, inverse, condition = direct
         else:
             weights, inverse, condition = self._solve_by_spectrum(l2, standardize)
-            if l2 == 0 and len(self.spectrum.values) < self.scaling.varies.sum():
-                notices.append(_rank_notice(len(self.spectrum.values), int(self.scaling.varies.sum())))
+            if l2 == 0 and (redundant := varying - len(self.spectrum.values)):
+                notices.append(_rank_notice(varying - redundant, varying))
 
         squares = self.moments.target_squares.sum() - np.vdot(weights, self.cross + penalty * weights)
         if self.rows is None:
@@ -143,7 +145,8 @@ class NormalEquations:
             self.sum_of_squares
         )
         weights = weights * informative[:, None]
-        return Ridge(weights, max(float(squares + np.vdot(weights, penalty * weights)), 0.0), tuple(notices))
+        objective = max(float(squares + np.vdot(weights, penalty * weights)), 0.0)
+        return Ridge(weights, objective, redundant, tuple(notices))
 
     def _solve_directly(self, penalty: Floats) -> tuple[Floats, Inverse, float] | None:
         """The weights, a solver for further right-hand sides and the condition; None if that is too high."""

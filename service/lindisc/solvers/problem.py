@@ -89,6 +89,8 @@ class Solution:
     lower_bound: float | None = None
     """A proved bound on the objective, for weights within `weight_bound`."""
     weight_bound: float | None = None
+    redundant: int = 0
+    """By how much the features that vary fall short of full rank, where a `rank_deficient` notice has counted it."""
     notices: tuple[Notice, ...] = ()
     """A run that has not converged says here what to change."""
     resolved: Mapping[str, object] = field(default_factory=dict)
