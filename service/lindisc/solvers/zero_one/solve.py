@@ -99,6 +99,9 @@ def _check_size(samples: Distinct) -> None:
 
 def _search(samples: Distinct, plan: Plan, budget: Budget) -> tuple[Found, Record]:
     """The best solution, in the caller's units."""
+    count, width = samples.x.shape
+    cells = 4 * min(count, width) ** 2 + count * (12 + budget.threads * (4 + 5 * samples.decision.class_count))
+    budget.require(8 * cells, "The search", "Use fewer samples, features or classes.")
     starts, overlap = _starts(samples, plan, budget)
     best = min(starts, key=lambda found: found.errors)
     history = [best.errors]
@@ -106,9 +109,6 @@ def _search(samples: Distinct, plan: Plan, budget: Budget) -> tuple[Found, Recor
     if samples.is_perfect(best) or budget.expired:
         return best, Record(history, overlap)
 
-    count, width = samples.x.shape
-    size = 8 * (4 * min(count, width) * width + 5 * budget.threads * count * samples.decision.class_count)
-    budget.require(size, "The search", "Use fewer samples, features or classes.")
     frame = Frame.of(samples)
     ranked = sorted(starts[1:] or starts, key=lambda found: found.errors)
     rounds = Search(frame, plan.seed, budget).rounds([frame.from_caller(found.a) for found in ranked])
