@@ -10,6 +10,7 @@ import numpy as np
 
 from lindisc.operations.context import Context
 from lindisc.operations.linking import list_source, unchanged
+from lindisc.operations.memory import in_small_pieces
 from lindisc.schemas.common import Caution
 from lindisc.schemas.datasets import Dataset, DatasetColumn, DatasetRows, FileParameters, FileReading
 from lindisc.schemas.decoding import Body
@@ -84,7 +85,7 @@ def opened_table(context: Context, name: str) -> Iterator[Table]:
             yield open_stored(path, columns)
         else:
             with unchanged(context.settings.source_root, *layout["link"]) as files:
-                yield open_parquet(files, columns)
+                yield in_small_pieces(open_parquet(files, columns), context.memory)
 
 
 def preview(context: Context, name: str, limit: int) -> bytes:

@@ -1,19 +1,23 @@
 """Dividing a job's memory between rows that it holds, the threads that read, and the solver."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
+from lindisc.solvers.arrays import Floats
 from lindisc.solvers.metrics import MAX_DISTINCT_SCORES
 from lindisc.solvers.rows import block_rows
 from lindisc.tables.samples import SamplePiece
+from lindisc.tables.table import Chunk, Piece, Table, Texts
 
 HELD_SHARE = 0.4
 """Of a job's memory, what may hold rows between passes. A larger table is read from disk on each pass."""
 _THREADS_SHARE = 0.4
-_PIECE_COPIES = 2.5
-"""The columns as read, the matrix made of them, and what is worked out for each row."""
+_PIECE_COPIES = 5
+"""At worst: the matrix, a fold of it, and what averaging around missing cells takes."""
 _BLOCK_COPIES = 6
-_RANKED_BYTES_PER_ROW = 110
+_RANKED_BYTES_PER_ROW = 80
 
 
 def open_size(samples: SamplePiece) -> int:
@@ -50,3 +54,40 @@ class PassCost:
 
     def _total(self, threads: int) -> float:
         return threads * self.reading + max(threads * self.summaries, self.ranking(threads))
+
+
+def in_small_pieces(table: Table, memory: float) -> Table:
+    """Pieces that one thread has room for. Each part of a larger one reads all of it again, a column at a time."""
+    most = max(_THREADS_SHARE * memory / (_PIECE_COPIES * 8 * (len(table.columns) + 2)), 1)
+    pieces: list[Piece] = []
+    for piece in table.pieces:
+        parts = math.ceil(piece.count / most)
+        bounds = pairwise(piece.start + piece.count * index // parts for index in range(parts + 1))
+        pieces += [piece] if parts == 1 else [_Part(piece, low, high - low) for low, high in bounds]
+    return Table(table.columns, pieces)
+
+
+@dataclass(frozen=True)
+class _Part:
+    whole: Piece
+    start: int
+    count: int
+
+    def open(self) -> Chunk:
+        low = self.start - self.whole.start
+        return _PartOfChunk(self.whole.open(), slice(low, low + self.count))
+
+
+@dataclass(frozen=True)
+class _PartOfChunk:
+    """Gives copies, since a view would keep the whole column alive."""
+
+    whole: Chunk
+    rows: slice
+
+    def numbers(self, name: str) -> Floats:
+        return self.whole.numbers(name)[self.rows].copy()
+
+    def texts(self, name: str) -> Texts:
+        texts = self.whole.texts(name)
+        return Texts(texts.codes[self.rows].copy(), texts.levels)
