@@ -56,9 +56,12 @@ class PassCost:
         return threads * self.reading + max(threads * self.summaries, self.ranking(threads))
 
 
-def in_small_pieces(table: Table, memory: float) -> Table:
-    """Pieces that one thread has room for. Each part of a larger one reads all of it again, a column at a time."""
-    most = max(_THREADS_SHARE * memory / (_PIECE_COPIES * 8 * (len(table.columns) + 2)), 1)
+def in_small_pieces(table: Table, memory: float, added: int = 2) -> Table:
+    """Pieces that one thread has room for, with `added` numbers worked out for each row.
+
+    Each part of a larger piece reads all of it again, a column at a time.
+    """
+    most = max(_THREADS_SHARE * memory / (_PIECE_COPIES * 8 * (len(table.columns) + added)), 1)
     pieces: list[Piece] = []
     for piece in table.pieces:
         parts = math.ceil(piece.count / most)
