@@ -35,6 +35,13 @@ _INFERENCE_PARAMETERS = {
     "version": "The id of a model that the name stands for, or stood for.",
 }
 _BYTES = "application/octet-stream"
+# Without names of their own, these would be a new type in each request, such as `TrainMseRequestRecordsType0Item`.
+_SHARED_TYPES = {
+    "records": ("SampleRecord", "One sample: a number, a string, a boolean or null per column."),
+    "missing": ("MissingRule", "What a missing cell leads to."),
+    "schedule": ("Schedule", "How the size of the step changes."),
+    "class_weight": ("ClassWeight", "How the classes are weighted."),
+}
 
 
 def _resolved(content: Content) -> type[BaseModel] | str | None:
@@ -110,6 +117,9 @@ def _tidy(schema: dict[str, Any]) -> None:
         del schema["default"]
     if size := {"number": "double", "integer": "int64"}.get(schema.get("type", "")):
         schema["format"] = size
+    lists = [choice for choice in schema.get("anyOf", ()) if choice.get("type") == "array"]
+    if len(lists) > 1:  # The Java that is generated for a choice of lists does not compile.
+        schema["anyOf"] = [{"type": "array", "items": {}}, *(other for other in schema["anyOf"] if other not in lists)]
     for part in (
         *schema.get("properties", {}).values(),
         *schema.get("anyOf", ()),
@@ -118,6 +128,20 @@ def _tidy(schema: dict[str, Any]) -> None:
     ):
         if isinstance(part, dict):
             _tidy(part)
+
+
+def _name_shared_types(schemas: dict[str, Any]) -> None:
+    for schema in list(schemas.values()):
+        for field, (name, description) in _SHARED_TYPES.items():
+            declared = schema.get("properties", {}).get(field, {})
+            part = declared.get("anyOf", [declared])[0]
+            part = part.get("items", part)
+            if "enum" in part or part.get("type") == "object":
+                shape = {key: part.pop(key) for key in ("type", "enum", "additionalProperties") if key in part}
+                shape["description"] = description
+                known = schemas.setdefault(name, shape)
+                assert known == shape, f"{field} differs between requests"
+                part["$ref"] = _REFERENCE.format(model=name)
 
 
 def document(routes: Sequence[Route]) -> dict[str, Any]:
@@ -132,8 +156,9 @@ def document(routes: Sequence[Route]) -> dict[str, Any]:
     schemas = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)[1]["$defs"]
     for schema in schemas.values():
         _tidy(schema)
+    _name_shared_types(schemas)
     key = {"type": "http", "scheme": "bearer", "description": "Needed unless the server listens on loopback only."}
-    spec["components"] = {"schemas": schemas, "securitySchemes": {"key": key}}
+    spec["components"] = {"schemas": dict(sorted(schemas.items())), "securitySchemes": {"key": key}}
     return spec
 
 

@@ -1,0 +1,17 @@
+# Settings for OpenAPI Generator.
+generatorName: java
+library: native
+inputSpec: openapi/openapi.json
+outputDir: lindisc-java
+additionalProperties:
+  groupId: lindisc
+  artifactId: lindisc-client
+  invokerPackage: lindisc.client
+  apiPackage: lindisc.client.api
+  modelPackage: lindisc.client.model
+  useJakartaEe: true
+  openApiNullable: false
+  hideGenerationTimestamp: true
+globalProperties:
+  apiTests: false
+  modelTests: false
