@@ -48,7 +48,7 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers={RequestValidationError: on_error, HTTPException: on_error},
     )
-    app.add_middleware(Envelope, services=services)
+    app.add_middleware(Envelope, services=services, routes=ROUTES)
     app.openapi = cache(partial(document, ROUTES))  # type: ignore[method-assign]
     app.state.services = services
     return app

@@ -4,14 +4,16 @@ import asyncio
 import itertools
 import re
 import secrets
+from collections.abc import Sequence
 from time import perf_counter
 
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lindisc.api.access import Access
 from lindisc.api.logs import log, request_id
 from lindisc.api.problems import from_error
+from lindisc.api.routing import Route
 from lindisc.api.service import Service
 from lindisc.errors import Crashed, LindiscError, Unavailable
 from lindisc.jobs.process import trace_of
@@ -21,9 +23,15 @@ _CLIENT_GONE = 499
 
 
 class Envelope:
-    def __init__(self, app: ASGIApp, services: list[Service]) -> None:
+    def __init__(self, app: ASGIApp, services: list[Service], routes: Sequence[Route]) -> None:
         """`services` holds the one service from start-up to shutdown."""
         self._app, self._services = app, services
+        # A plain route with a fixed path needs nothing from the layers below, which take a fifth of a small request.
+        self._direct = {
+            (route.operation.method, route.path): (route, route.get_route_handler())
+            for route in routes
+            if route.plain and not route.param_convertors
+        }
         self._prefix, self._numbers = secrets.token_hex(4).encode(), itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,7 +61,11 @@ class Envelope:
         try:
             # A probe may use any host name, and learns nothing.
             scope["granted"] = Access.OPEN if scope["path"] == "/health" else service.gate.grant(headers)
-            await self._app(scope, receive, send_marked)
+            if direct := self._direct.get((scope["method"], scope["path"])):
+                scope["route"], handle = direct
+                await (await handle(Request(scope, receive)))(scope, receive, send_marked)
+            else:
+                await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             pass
         except LindiscError as error:
@@ -74,4 +86,5 @@ class Envelope:
         service.metrics.observe(operation, status, seconds)
         if status >= 400 or getattr(route, "access", Access.READ) > Access.SCORE or service.settings.log_scoring:
             fields = {"method": scope["method"], "path": scope["path"][:200], "status": status}
+            fields |= {"code": failure.code} if failure else {}
             log("request", **fields, operation=operation, milliseconds=round(seconds * 1e3, 2))

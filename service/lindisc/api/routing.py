@@ -43,6 +43,8 @@ class Operation:
 class Route(APIRoute):
     def __init__(self, operation: Operation, tag: str, handler: Callable[..., Any]) -> None:
         self.operation, self.access = operation, operation.access
+        self.plain = inspect.iscoroutinefunction(handler) and [*inspect.signature(handler).parameters] == ["request"]
+        """FastAPI's handling of parameters costs more than scoring a row, so a handler without any skips it."""
         summary, _, description = inspect.cleandoc(handler.__doc__ or "").partition("\n\n")
         super().__init__(
             operation.path,
@@ -56,11 +58,7 @@ class Route(APIRoute):
         )
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        # FastAPI's own handling of parameters costs more than scoring a row, so a handler without any skips it.
-        plain = inspect.iscoroutinefunction(self.endpoint) and list(inspect.signature(self.endpoint).parameters) == [
-            "request"
-        ]
-        handle = self.endpoint if plain else super().get_route_handler()
+        handle = self.endpoint if self.plain else super().get_route_handler()
         access = self.access
 
         async def guarded(request: Request) -> Response:

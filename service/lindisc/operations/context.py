@@ -1,6 +1,5 @@
 """What an operation works with: the settings, the store and a place for temporary files."""
 
-import os
 import secrets
 import tempfile
 from functools import cached_property
@@ -20,7 +19,7 @@ _PROGRAM_MEMORY = 250 * 10**6
 
 def temporary_root(settings: Settings) -> Path:
     if settings.read_only:
-        return Path(tempfile.gettempdir(), f"lindisc-{os.getuid()}")
+        return Path(tempfile.gettempdir())
     # On the data folder's disk, so that a finished upload is moved in by renaming.
     return settings.data_dir / "tmp"
 

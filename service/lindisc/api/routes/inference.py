@@ -47,8 +47,8 @@ async def score_tensors(request: Request) -> Response:
     small = await incoming.small()
     reply = None if small is None else infer_if_light(service.context, target, small, json_length)
     if reply is None:
-        async with incoming.queued(service.jobs.general) as (body, _):
-            reply = await service.jobs.run(infer, target, body, json_length)
+        async with incoming.queued(service.jobs.scoring) as (body, _):
+            reply = await service.jobs.score(infer, target, body, json_length)
     if reply.json_length is None:
         return json_reply(reply.body)
     return Response(reply.body, 200, {_JSON_LENGTH: str(reply.json_length)}, "application/octet-stream")

@@ -18,7 +18,6 @@ from lindisc.operations.context import Context
 from lindisc.operations.evaluate import evaluate
 from lindisc.operations.progress import fail_abandoned
 from lindisc.operations.transfer import export_model, import_model
-from lindisc.operations.update import update
 from lindisc.schemas.models import Model, ModelExport, ModelPage
 from lindisc.schemas.requests import EvaluateRequest, UpdateRequest
 from lindisc.schemas.results import Evaluation
@@ -106,7 +105,7 @@ async def update_model(request: Request, name: ModelName) -> Response:
     """
     jobs = service_of(request).jobs
     async with Incoming(request).queued(jobs.general) as (body, _):
-        return model_reply(await jobs.run(update, name, body))
+        return model_reply(await jobs.update(name, body))
 
 
 @routes.add(

@@ -45,8 +45,8 @@ async def score_samples(request: Request) -> Response:
     small = await incoming.small()
     reply = None if small is None else predict_if_light(service.context, small)
     if reply is None:
-        async with incoming.queued(service.jobs.general) as (body, _):
-            reply = await service.jobs.run(predict, body, request.scope["granted"] > Access.SCORE)
+        async with incoming.queued(service.jobs.scoring) as (body, _):
+            reply = await service.jobs.score(predict, body, request.scope["granted"] > Access.SCORE)
     return json_reply(reply)
 
 
@@ -81,8 +81,8 @@ async def score_file(request: Request, parameters: Annotated[ScoreFileParameters
     service.context.scorers.get(parameters.model)  # A wrong name is refused before the upload.
     target = service.context.temporary_path()
     try:
-        async with Incoming(request, is_file=True).queued(service.jobs.general) as (body, _):
-            scored = await service.jobs.run(predict_file, body, parameters, target)
+        async with Incoming(request, is_file=True).queued(service.jobs.scoring) as (body, _):
+            scored = await service.jobs.score(predict_file, body, parameters, target)
     except BaseException:
         target.unlink(missing_ok=True)
         raise
