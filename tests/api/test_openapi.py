@@ -3,11 +3,13 @@
 import json
 import re
 
+import pyarrow
 import pytest
 from openapi_spec_validator import validate
+from pyarrow import parquet
 
 from tests.documents import ROOT
-from tests.server import succeeded
+from tests.server import Server, succeeded
 
 
 @pytest.fixture(scope="module")
@@ -74,16 +76,25 @@ def test_errors_have_the_body_of_their_protocol(spec):
         assert ("422" if inference else "400") not in errors
 
 
-def test_every_example_works(server, spec):
+@pytest.fixture
+def linking_server(tmp_path):
+    """It has the folder that the example of linking names."""
+    (tmp_path / "sales/2026").mkdir(parents=True)
+    parquet.write_table(pyarrow.table({"units": [1, 2]}), tmp_path / "sales/2026/january.parquet")
+    with Server(tmp_path / "server", "--source-root", tmp_path) as running:
+        yield running
+
+
+def test_every_example_works(linking_server, spec):
     tried = 0
     # The other examples use the aliases that the training ones set, and an update needs a criterion that has updates.
     in_order = sorted(operations(spec), key=lambda found: ("/train/" not in found[1], found[1] == "/train/mse"))
     for method, path, entry in in_order:
         body = entry.get("requestBody", {}).get("content", {}).get("application/json", {})
         for example in body.get("examples", {}).values():
-            version = succeeded(server.get("/models/example"))["id"] if "{version}" in path else None
+            version = succeeded(linking_server.get("/models/example"))["id"] if "{version}" in path else None
             address = path.format(id="example", name="example", version=version)
-            response = server.request(method, address, json=example["value"])
+            response = linking_server.request(method, address, json=example["value"])
             assert response.is_success, (path, response.text)
             assert str(response.status_code) in entry["responses"]
             tried += 1
