@@ -10,7 +10,7 @@ from lindisc.operations.predict import check_reply_size, is_light, prediction
 from lindisc.operations.scorer import Scorer
 from lindisc.schemas.decoding import Body
 from lindisc.schemas.inference import Datatype, InferenceRequest, ModelMetadata, OutputName, TensorMetadata
-from lindisc.schemas.tensors import Message, output
+from lindisc.schemas.tensors import Message, binary_elements, output
 from lindisc.tables.tensors import tensor_source
 
 _OUTPUTS = get_args(OutputName)
@@ -100,6 +100,9 @@ def _respond(context: Context, target: Target, scorer: Scorer, message: Message)
     source = tensor_source(request.inputs, list(message.arrays()), scorer.encoding)
     check_reply_size(context, scorer, source.count, explain=False)
     fields = prediction(scorer, source, "probabilities" in wanted, explain=False)
+    if wanted.get("labels"):  # Each class is turned into bytes once, and not each label.
+        classes = binary_elements(_datatype(scorer, "labels"), scorer.classes)
+        fields["labels"] = classes.take(scorer.decision.decide(fields["scores"]))
     outputs = [output(name, _datatype(scorer, name), fields[name], binary) for name, binary in wanted.items()]
     response: dict[str, Any] = {
         "model_name": target.name,

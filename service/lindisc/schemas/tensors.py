@@ -151,15 +151,19 @@ def _strings(raw: memoryview) -> Iterator[str]:
         yield str(raw[start:end], "utf-8")
 
 
-def output(name: str, datatype: str, values: Array | list[Any], binary: bool) -> tuple[dict[str, Any], bytes]:
-    """The fields of a Tensor, and the bytes that follow the JSON for it."""
-    shape = [len(values)] if isinstance(values, list) else values.shape
-    fields: dict[str, Any] = {"name": name, "datatype": datatype, "shape": shape}
-    if not binary:
-        return fields | {"data": values if isinstance(values, list) else values.ravel()}, b""
+def binary_elements(datatype: str, values: list[Any]) -> Array:
+    """Values as the elements of a binary tensor."""
     if datatype == "BYTES":
-        elements = {text: _LENGTH.pack(len(text.encode())) + text.encode() for text in set(values)}
-        raw = b"".join(map(elements.__getitem__, values))
-    else:
-        raw = np.asarray(values, DTYPES[datatype]).tobytes()
-    return fields | {"parameters": {"binary_data_size": len(raw)}}, raw
+        values = [_LENGTH.pack(len(raw)) + raw for raw in map(str.encode, values)]
+    return np.array(values, DTYPES[datatype])
+
+
+def output(name: str, datatype: str, values: Array | list[Any], binary: bool) -> tuple[dict[str, Any], bytes]:
+    """The fields of a Tensor, and the bytes that follow the JSON for it. Only JSON is made from a list."""
+    fields = {"name": name, "datatype": datatype}
+    if isinstance(values, list):
+        return {**fields, "shape": [len(values)], "data": values}, b""
+    if not binary:
+        return {**fields, "shape": values.shape, "data": values.ravel()}, b""
+    raw = b"".join(values.tolist()) if datatype == "BYTES" else values.astype(DTYPES[datatype], copy=False).tobytes()
+    return {**fields, "shape": values.shape, "parameters": {"binary_data_size": len(raw)}}, raw
