@@ -184,3 +184,11 @@ def test_a_scheduler_that_is_absent_silent_or_without_workers_is_reported(cluste
         assert "No Dask scheduler answered" in absent.result()
     assert "was lost" in ended(clustered, model)["error"]["message"]
     end(cluster.scheduler)
+
+
+def test_a_missing_dask_extra_is_named(tmp_path, root):
+    (tmp_path / "distributed.py").write_text("raise ImportError")
+    flags = "--source-root", root, "--dask-scheduler", f"tcp://127.0.0.1:{free_port()}"
+    with Server(tmp_path, *flags, env={"PYTHONPATH": str(tmp_path)}) as server:
+        link(server, "linked", "table")
+        assert "lindisc[dask]" in refused(server.post("/train/mse", json=LINKED), 503, "dask_missing")["detail"]

@@ -14,8 +14,8 @@ from lindisc.tables.table import Chunk, Piece, Table, Texts
 HELD_SHARE = 0.4
 """Of a job's memory, what may hold rows between passes. A larger table is read from disk on each pass."""
 _THREADS_SHARE = 0.4
-_PIECE_COPIES = 5
-"""At worst: the matrix, a fold of it, and what averaging around missing cells takes."""
+_PIECE_COPIES = 2.5
+"""The matrix, the columns that it is made of or a fold of it, and what is worked out for each row."""
 _BLOCK_COPIES = 6
 _RANKED_BYTES_PER_ROW = 80
 
@@ -49,11 +49,13 @@ class PassCost:
         fitting = (count for count in range(most, 1, -1) if self._total(count) <= _THREADS_SHARE * memory)
         return next(fitting, 1)
 
-    def ranking(self, threads: int) -> float:
-        return _RANKED_BYTES_PER_ROW * min(self.ranked_rows, 2 * MAX_DISTINCT_SCORES * threads)
+    def reserved(self, threads: int, memory: float) -> float:
+        """What reading takes from the solver's memory."""
+        return min(threads * self.reading, _THREADS_SHARE * memory)
 
     def _total(self, threads: int) -> float:
-        return threads * self.reading + max(threads * self.summaries, self.ranking(threads))
+        ranking = _RANKED_BYTES_PER_ROW * min(self.ranked_rows, 2 * MAX_DISTINCT_SCORES * threads)
+        return threads * self.reading + max(threads * self.summaries, ranking)
 
 
 def in_small_pieces(table: Table, memory: float, added: int = 2) -> Table:

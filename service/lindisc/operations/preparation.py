@@ -100,7 +100,7 @@ def prepared(
         held: float = samples.held * samples.size
         if options.cv or getattr(options, "tune", False):
             held = min(spare, 4 * samples.size)  # The whole set, two folds, and a fold of one of those.
-        memory -= held + (0 if cluster else min(threads, len(pieces)) * cost.reading)
+        memory -= held + cost.reserved(min(threads, len(pieces)), memory)
         _check_size(criterion, options, samples, memory)
         notices = [*selection.notices, *dropped_notices(survey.dropped)]
         if survey.missing:
@@ -148,10 +148,7 @@ def _check_size(criterion: Criterion[Any], options: Options, samples: TrainingSe
             "model_too_large", f"The model would have {weights:,} weights, and the limit is {MAX_WEIGHTS:,}."
         )
     if memory <= 0:
-        message = (
-            "Reading the samples leaves nothing of --memory-limit. Send them as a dataset; "
-            "if they are a linked one, write it with smaller row groups."
-        )
+        message = "The samples leave nothing of --memory-limit. Upload them as a dataset."
         raise TooLarge("memory_limit", message)
     if (needed := criterion.copies_held(options) * samples.size) > memory:
         message = (
