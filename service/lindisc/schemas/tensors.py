@@ -2,7 +2,8 @@
 
 import math
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from types import NoneType
 from typing import Any
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from lindisc.errors import InvalidInput, TooLarge, quoted
 from lindisc.schemas.decoding import decode
 from lindisc.schemas.inference import InferenceRequest, Tensor
+from lindisc.settings import SMALL_BODY
 
 Array = NDArray[Any]
 """BYTES elements are objects: strings, or None."""
@@ -30,6 +32,8 @@ DTYPES: dict[str, np.dtype[Any]] = {
 _LENGTH = struct.Struct("<I")
 _BUFFER_TYPES = {"f": "d", "i": "q", "u": "Q"}
 _JSON_TYPES: dict[str, set[type]] = {"f": {float, int, NoneType}, "b": {bool}, "O": {str, NoneType}}
+_REQUEST_FIELDS, _TENSOR_FIELDS = frozenset(InferenceRequest.model_fields), frozenset(Tensor.model_fields)
+_PARSER = simdjson.Parser()
 
 
 def refuse(tensor: Tensor, message: str) -> InvalidInput:
@@ -47,15 +51,15 @@ class Message:
         self._spare = memory - len(body)
         self._reserve(20 * len(text))
         try:
-            document = simdjson.Parser().parse(text)
+            document = _parse(text)
         except (ValueError, RuntimeError) as error:
             hint = "Binary tensors need the header Inference-Header-Content-Length, and compression is not supported."
             raise InvalidInput("invalid_json", f"The body is not JSON ({error}). {hint}") from None
-        outline = _outline(document, InferenceRequest.model_fields)
+        outline = _outline(document, _REQUEST_FIELDS)
         self._lists: list[Any] = []
         if isinstance(document, simdjson.Object) and isinstance(inputs := document.get("inputs"), simdjson.Array):
             self._reserve(2000 * len(inputs))
-            outline["inputs"] = [_outline(tensor, Tensor.model_fields) for tensor in inputs]
+            outline["inputs"] = [_outline(tensor, _TENSOR_FIELDS) for tensor in inputs]
             self._lists = [tensor.get("data") for tensor in inputs if isinstance(tensor, simdjson.Object)]
         self.request = decode(InferenceRequest, orjson.dumps(outline, default=_as_fragment), self._spare)
 
@@ -89,11 +93,19 @@ class Message:
             raise InvalidInput("invalid_tensor", f"{len(self._binary) - position:,} bytes belong to no input.")
 
 
-def _outline(value: Any, fields: Iterable[str]) -> Any:
+def _parse(text: bytes) -> Any:
+    """A new parser's memory costs as much as parsing. The shared one keeps it, and is busy while a message lives."""
+    if len(text) <= SMALL_BODY:
+        with suppress(RuntimeError):
+            return _PARSER.parse(text)
+    return simdjson.Parser().parse(text)
+
+
+def _outline(value: Any, fields: frozenset[str]) -> Any:
     """The known fields of an object, with an empty list for its elements."""
     if not isinstance(value, simdjson.Object):
         return value
-    found = {name: value[name] for name in fields if name in value}
+    found = {name: value[name] for name in fields.intersection(value)}
     return found | {"data": []} if isinstance(found.get("data"), simdjson.Array) else found
 
 
