@@ -34,7 +34,7 @@ MIN_KEY_LENGTH = 16
 
 def serve(settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT, once running work has ended or `drain_seconds` have passed."""
-    _check_keys(settings)
+    check_keys(settings)
     database = Database(settings.data_dir, settings.read_only)
     database.prepare()
     config = uvicorn.Config(
@@ -85,7 +85,7 @@ class _Supervisor(Multiprocess):
             sys.exit(STARTUP_FAILURE)
 
 
-def _check_keys(settings: Settings) -> None:
+def check_keys(settings: Settings) -> None:
     keys = [key for key in (settings.api_key, settings.scoring_key) if key is not None]
     if keys and settings.no_auth:
         raise InvalidInput("invalid_settings", "--no-auth cannot go with a key.")

@@ -14,7 +14,7 @@ from dataclasses import replace
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from lindisc.errors import InvalidInput, LindiscError, Unavailable
-from lindisc.jobs.process import LENGTH, message
+from lindisc.jobs.process import LENGTH, TAKEN, message
 from lindisc.operations.context import Context
 from lindisc.store.database import storage_errors
 
@@ -25,6 +25,13 @@ _IDLE_SECONDS = 300
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 10
 """Solvers stop by themselves at the time limit. This is for them to report, before their process is killed."""
+
+
+_LOST = (asyncio.IncompleteReadError, ConnectionError)
+
+
+class _DiedIdle(Exception):
+    """The process was killed before it took the work."""
 
 
 def _environment(context: Context) -> dict[str, str]:
@@ -75,16 +82,21 @@ class JobProcess:
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self.retirement: asyncio.TimerHandle | None = None
 
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
     async def call(self, *work: object) -> object:
+        was_idle = self._streams is not None
         if self._streams is None:
             self._streams = await asyncio.open_connection(sock=self._socket, limit=2**22)
             self._streams[1].write(self._greeting)
         reader, writer = self._streams
-        writer.write(message(work))
+        try:
+            if writer.is_closing():
+                raise ConnectionResetError
+            writer.write(message(work))
+            await reader.readexactly(len(TAKEN))
+        except _LOST:
+            if was_idle:
+                raise _DiedIdle from None
+            raise
         (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
         return pickle.loads(await reader.readexactly(length))
 
@@ -114,11 +126,13 @@ class Pool:
                 outcome = await process.call(operation, arguments, named)
         except BaseException as error:
             self._end(process)
+            if isinstance(error, _DiedIdle):
+                return await self.run(operation, *arguments, **named)
             if isinstance(error, TimeoutError):
                 raise InvalidInput(
                     "time_limit", f"The work took more than {limit:g} seconds (--max-seconds)."
                 ) from None
-            if isinstance(error, (asyncio.IncompleteReadError, ConnectionError)):
+            if isinstance(error, _LOST):
                 text = "The process that did this work was killed, perhaps for lack of memory."
                 raise Unavailable("job_lost", text) from None
             raise
@@ -129,14 +143,12 @@ class Pool:
         return cast(T, outcome)
 
     def _take(self) -> JobProcess:
-        while self._idle:
-            process = self._idle.pop()  # The last one used has the most libraries loaded.
-            if process.retirement:
-                process.retirement.cancel()
-            if process.alive:
-                return process
-            self._end(process)
-        return JobProcess(self._context)
+        if not self._idle:
+            return JobProcess(self._context)
+        process = self._idle.pop()  # The last one used has the most libraries loaded.
+        if process.retirement:
+            process.retirement.cancel()
+        return process
 
     def _retire(self, process: JobProcess) -> None:
         if process in self._idle:

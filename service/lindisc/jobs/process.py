@@ -19,6 +19,8 @@ from lindisc.operations.context import Context
 from lindisc.store.database import storage_errors
 
 LENGTH = struct.Struct("<Q")
+TAKEN = b"."
+"""Sent before the work begins. Until then, it is safe to give the work to another process."""
 _NICENESS = 5
 
 
@@ -46,7 +48,10 @@ def main() -> None:
     with socket.socket(fileno=int(sys.argv[1])) as channel, channel.makefile("rb") as incoming:
         context = Context(*_receive(incoming))
         while True:
-            channel.sendall(message(_outcome(context, *_receive(incoming))))
+            work = _receive(incoming)
+            channel.sendall(TAKEN)
+            channel.sendall(message(_outcome(context, *work)))
+            del work
             _clear(context.scratch)
 
 

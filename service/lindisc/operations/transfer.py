@@ -1,6 +1,7 @@
 """Exporting and importing a model as one JSON document."""
 
 import math
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -14,7 +15,7 @@ from lindisc.operations.scorer import Scorer
 from lindisc.operations.train import SCALE_STATE, Trained
 from lindisc.schemas.decoding import Body, decode
 from lindisc.schemas.models import EXPORT_VERSION, Model, ModelColumn, ModelExport, StateArray
-from lindisc.schemas.names import new_model_id
+from lindisc.schemas.names import MODEL_ID, NAME_PATTERN, new_model_id
 from lindisc.settings import MAX_LEVELS, MAX_NAME_LENGTH, MAX_WEIGHTS, Settings
 from lindisc.solvers.arrays import Floats
 from lindisc.store.database import now
@@ -22,6 +23,8 @@ from lindisc.tables.encoding import Encoding
 from lindisc.tables.labels import inline_labels
 from lindisc.tables.sources import refuse_repeats
 from lindisc.tables.survey import check_width
+
+_MAX_NOTES = 2**20
 
 
 def export_model(context: Context, name: str) -> bytes:
@@ -39,9 +42,10 @@ def import_model(context: Context, body: Body) -> Trained:
     document = decode(ModelExport, body, context.memory)
     model = document.model
     options = _checked_options(model)
-    model.options = options.model_dump()
     _check_classes(model, context.settings)
+    model.options = options.model_dump() | {"positive_class": model.positive_class}
     _check_weights(model, context.settings)
+    _check_description(model)
     state = _checked_state(model, options, document.state)
     model.id, model.created_at = new_model_id(), now()
     with context.database.transaction():
@@ -107,6 +111,24 @@ def _check_weights(model: Model, settings: Settings) -> None:
     _expect(shaped, "/model/weights", f"{rows} row(s) of {encoding.width} numbers")
     _expect(len(model.bias) == rows, "/model/bias", f"{rows} number(s)")
     _expect(np.isfinite(Scorer(model).baseline).all(), "/model/weights", "finite scores for the average sample")
+
+
+def _check_description(model: Model) -> None:
+    """What scoring does not read, but lists and clients do. Each worker parses it along with the weights."""
+    _expect(model.progress is None, "/model/progress", "null")
+    _expect(model.error is None, "/model/error", "null")
+    _expect(model.parent is None or MODEL_ID.fullmatch(model.parent), "/model/parent", "the id of a model")
+    _expect(model.dataset is None or re.fullmatch(NAME_PATTERN, model.dataset), "/model/dataset", "a dataset's name")
+    _expect(len(model.label or "") <= MAX_NAME_LENGTH, "/model/label", f"at most {MAX_NAME_LENGTH} characters")
+    count = len(model.classes)
+    for name, part in (("report", model.report), ("cross_validation", model.cross_validation)):
+        square = part is None or list(map(len, part.confusion_matrix)) == [count] * count
+        _expect(square, f"/model/{name}/confusion_matrix", f"{count} rows of {count} numbers")
+    # A number takes at most 25 bytes, and a class's name 6 for each character.
+    tables = 25 * count * (count + 50) + 12 * count * MAX_NAME_LENGTH
+    for name, room in (("warnings", 0), ("tuning", 0), ("report", tables), ("cross_validation", tables)):
+        fits = len(model.model_dump_json(include={name})) <= _MAX_NOTES + room
+        _expect(fits, f"/model/{name}", f"at most {_MAX_NOTES + room:,} bytes")
 
 
 def _checked_state(model: Model, options: Options, arrays: Mapping[str, StateArray]) -> dict[str, Floats]:

@@ -53,14 +53,14 @@ def _stored_update(context: Context, name: str, request: UpdateRequest, matrix: 
             if name != parent.id:
                 context.aliases.point(name, model.id)
             if request.replace:
-                context.models.delete(parent.id)
+                context.models.drop(parent.id)
             return Trained("stored", model.id, context.models.show(model.id))
 
 
 def _refusal(parent: Model, criterion: Criterion[Any], options: Options, scorer: Scorer) -> InvalidInput:
     solver = f" with solver {parent.options['solver']}" if "solver" in parent.options else ""
     if criterion.state_shapes(options, scorer.encoding.width, scorer.decision):
-        reason = "its moments were too large to keep"
+        reason = "its moments were too large to keep, or too ill-conditioned to stand for its samples"
     else:
         reason = "its weights depend on every sample, which a model does not keep"
     message = (
@@ -96,7 +96,10 @@ def _updated(
         budget = budget_for(context, options, context.memory - hold * size, began, ProgressWriter(context, None))
         budget = replace(budget, threads=threads)
         problem = weighted_problem(rows, scorer.decision, totals, all_totals, options, budget)
-        solution = criterion.update(problem, options, state)
+        try:
+            solution = criterion.update(problem, options, state)
+        except np.linalg.LinAlgError:
+            raise _overflow() from None
         found = review(rows, scorer.decision, solution)
     changes = {
         "id": new_model_id(),
@@ -109,7 +112,16 @@ def _updated(
     }
     fitted = Fit(solution, found, scale_of(criterion, found, prior), options)
     notices = [*gaps.notices(), *dropped_notices(dropped)]
-    return finished(parent.model_copy(update=changes), fitted, notices, time.monotonic() - began)
+    model, state = finished(parent.model_copy(update=changes), fitted, notices, time.monotonic() - began)
+    if not state:  # One wild sample must not end a stream of updates, least of all with `replace`.
+        raise _overflow()
+    return model, state
+
+
+def _overflow() -> InvalidInput:
+    return InvalidInput(
+        "overflow", "These samples, added to what the model has learnt, give numbers too large to keep."
+    )
 
 
 def _count(piece: EncodedPiece) -> tuple[list[int], Floats, Gaps, int]:

@@ -122,7 +122,12 @@ class Models:
         return [with_aliases(*row[1:]) for row in rows[:limit]], rows[limit - 1][0] if len(rows) > limit else None
 
     def delete(self, model_id: str) -> None:
-        with with_reserve(self._database.folder), self._database.transaction() as connection:
+        with with_reserve(self._database.folder):
+            self.drop(model_id)
+
+    def drop(self, model_id: str) -> None:
+        """Delete as part of another write, which has no claim on the disk's reserve."""
+        with self._database.transaction() as connection:
             if self._database.row("SELECT 1 FROM aliases WHERE name = ?", model_id):
                 message = f"{quoted(model_id)} is an alias. Delete a model by its id, or the alias under /aliases."
                 raise Conflict("is_alias", message)
