@@ -24,7 +24,8 @@ async function show() {
   leaving.abort();
   leaving = new AbortController();
   const { signal } = leaving;
-  const [, section = "datasets", name] = location.hash.match(/^#\/(datasets|models|playground)(?:\/(\w[\w.-]*))?/) ?? [];
+  const [, section = "datasets", name] =
+    location.hash.match(/^#\/(datasets|models|playground)(?:\/(\w[\w.-]*))?/) ?? [];
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.dataset.section === section ? "page" : null;
   }

@@ -7,7 +7,8 @@ const signed = (text) => text.replace("-", "−");
 export const count = formatter({ maximumFractionDigits: 1 });
 export const plural = (amount, noun, nouns = `${noun}s`) => `${count(amount)} ${amount === 1 ? noun : nouns}`;
 export const moment = (text) => new Date(text).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
-export const shortened = (text, limit) => ([...text].length > limit ? `${[...text].slice(0, limit - 1).join("")}…` : text);
+export const shortened = (text, limit) =>
+  [...text].length > limit ? `${[...text].slice(0, limit - 1).join("")}…` : text;
 
 export function number(value) {
   const size = Math.abs(value);

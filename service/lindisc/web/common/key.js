@@ -26,7 +26,8 @@ export function offerToForgetKey(button, afterwards) {
 
 async function ask(reason) {
   const input = h("input", { type: "password", required: true, pattern: "[ -~]+", autocomplete: "off" });
-  const help = "It is the server's --api-key, or the key that it printed when it first started. Only this tab keeps it.";
+  const help =
+    "It is the server's --api-key, or the key that it printed when it first started. Only this tab keeps it.";
   const content = [reason && failure(new Error(reason)), field("Key", input, help)];
   const accepted = await dialog("This server needs a key", content, "Continue", "primary");
   keep(accepted ? input.value.trim() : null);

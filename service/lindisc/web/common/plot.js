@@ -1,6 +1,7 @@
 // Drawing with Plotly, which is loaded when the first plot needs it.
 
 import { fill, h } from "./dom.js";
+import { shortened } from "./format.js";
 import { colour, seriesColour } from "./theme.js";
 import { failure, named } from "./widgets.js";
 
@@ -24,6 +25,17 @@ export function loadPlotly() {
  */
 export const literal = (text) => String(text).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
 
+/** An upright axis whose ticks are a user's names. They get at most about a third of the plot's `width`. */
+export function namedAxis(names, positions, width) {
+  return {
+    tickvals: positions,
+    ticktext: names.map((name) => literal(shortened(String(name), Math.floor(width / 18)))),
+    tickfont: { color: colour("--ink") },
+    showgrid: false,
+    zeroline: false,
+  };
+}
+
 function themed({ xaxis, yaxis, ...layout }, element) {
   const axis = ({ title, ...given } = {}) => ({
     fixedrange: true,
@@ -31,7 +43,8 @@ function themed({ xaxis, yaxis, ...layout }, element) {
     gridcolor: colour("--grid"),
     zerolinecolor: colour("--muted"),
     exponentformat: "e",
-    title: { text: title, standoff: 8 },
+    ticklabelstandoff: 5,
+    title: { text: title, standoff: 8, font: { size: 12 } },
     ...given,
   });
   const { fontFamily: family } = getComputedStyle(element);
@@ -42,7 +55,11 @@ function themed({ xaxis, yaxis, ...layout }, element) {
     paper_bgcolor: "rgba(0, 0, 0, 0)",
     plot_bgcolor: "rgba(0, 0, 0, 0)",
     font: { family, size: 12, color: colour("--muted") },
-    hoverlabel: { bgcolor: colour("--ink"), bordercolor: colour("--ink"), font: { family, color: colour("--surface") } },
+    hoverlabel: {
+      bgcolor: colour("--ink"),
+      bordercolor: colour("--ink"),
+      font: { family, color: colour("--surface") },
+    },
     showlegend: false,
     dragmode: false,
     xaxis: axis(xaxis),
@@ -74,7 +91,7 @@ export function plot(description, height, figure, config = {}) {
       const Plotly = await loadPlotly();
       await new Promise(requestAnimationFrame);
       releaseRemoved(Plotly);
-      if (!element.clientWidth) return;
+      if (!element.clientHeight) return;
       plots.add(element);
       const { data, layout } = figure();
       Plotly.react(element, data, themed(layout, element), { ...CONFIG, ...config });
@@ -88,9 +105,13 @@ export function plot(description, height, figure, config = {}) {
   return element;
 }
 
-export const swatch = (colourName) => h("span.swatch", { style: { "--colour": `var(${colourName})` } });
+const swatch = (colourName) => h("span.swatch", { style: { "--colour": `var(${colourName})` } });
 
 /** `entries` are pairs of a name and the number of its colour. */
 export function legend(entries) {
-  return h("ul.legend", {}, entries.map(([name, series]) => h("li", {}, swatch(seriesColour(series)), named(name))));
+  return h(
+    "ul.legend",
+    {},
+    entries.map(([name, series]) => h("li", {}, swatch(seriesColour(series)), named(name))),
+  );
 }

@@ -6,7 +6,10 @@ import { field, select, withCode } from "./widgets.js";
 function choice(schema, value, onvalue) {
   const usual = schema.default ?? undefined;
   const others = (schema.enum ?? [true, false]).filter((option) => option !== usual);
-  const choices = [["", usual === undefined ? "not set" : `${usual} (default)`], ...others.map((one) => [one, `${one}`])];
+  const choices = [
+    ["", usual === undefined ? "not set" : `${usual} (default)`],
+    ...others.map((one) => [one, `${one}`]),
+  ];
   const onchange = ({ target }) => onvalue(others[target.selectedIndex - 1]);
   return select(choices, { value: others.includes(value) ? value : "", onchange });
 }

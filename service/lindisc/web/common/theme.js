@@ -26,7 +26,9 @@ export function offerThemes(button) {
 /** The present value of a colour variable, such as `--ink`. */
 export function colour(name, opacity = 1) {
   const probe = root.appendChild(h("i", { hidden: true, style: { color: `var(${name})` } }));
-  const channels = getComputedStyle(probe).color.match(/[\d.]+/g).slice(0, 3);
+  const channels = getComputedStyle(probe)
+    .color.match(/[\d.]+/g)
+    .slice(0, 3);
   probe.remove();
   return `rgba(${channels}, ${opacity})`;
 }

@@ -31,7 +31,11 @@ export function field(label, control, description) {
 
 /** `choices` are pairs of a value and its text. */
 export function select(choices, properties = {}) {
-  return h("select", properties, choices.map(([value, text]) => h("option", { value }, text)));
+  return h(
+    "select",
+    properties,
+    choices.map(([value, text]) => h("option", { value }, text)),
+  );
 }
 
 export function form(onsubmit, ...children) {
@@ -49,8 +53,16 @@ export function meter(share, colourName = "--accent") {
 /** A title that starts with `#` heads a column of numbers. Rows are lists of cells. */
 export function table(titles, rows) {
   const kind = (index) => (titles[index].startsWith?.("#") ? "number" : "text");
-  const head = titles.map((title, index) => h(`th.${kind(index)}`, {}, kind(index) === "number" ? title.slice(1) : title));
-  const body = rows.map((cells) => h("tr", {}, cells.map((cell, index) => h(`td.${kind(index)}`, {}, cell))));
+  const head = titles.map((title, index) =>
+    h(`th.${kind(index)}`, {}, kind(index) === "number" ? title.slice(1) : title),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell, index) => h(`td.${kind(index)}`, {}, cell)),
+    ),
+  );
   return h("div.scroll", {}, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
 }
 
@@ -74,7 +86,12 @@ export function failure(error, remedies = []) {
     "div.notice.error",
     { role: "alert" },
     h("p", {}, error.message),
-    places.length > 0 && h("ul", {}, places.map((place) => h("li", {}, placeText(place)))),
+    places.length > 0 &&
+      h(
+        "ul",
+        {},
+        places.map((place) => h("li", {}, placeText(place))),
+      ),
     remedies.length > 0 && row(remedies),
   );
 }
@@ -103,7 +120,10 @@ export function outcome(remediesOf = () => []) {
 /** Resolves to whether the dialog was accepted. */
 export function dialog(title, content, acceptText, kind) {
   const id = newId();
-  const buttons = row(button("Cancel", () => element.close()), h(`button.${kind}`, {}, acceptText));
+  const buttons = row(
+    button("Cancel", () => element.close()),
+    h(`button.${kind}`, {}, acceptText),
+  );
   const body = form(() => element.close("accepted"), h("h2", { id }, title), content, buttons);
   const element = document.body.appendChild(h("dialog", { "aria-labelledby": id }, body));
   element.showModal();

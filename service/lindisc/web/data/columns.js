@@ -11,9 +11,13 @@ const toggle = (set, name, isIn) => (isIn ? set.add(name) : set.delete(name));
 function summary({ type, minimum, maximum, mean, distinct, examples, problem }) {
   if (problem) return h("span.problem", {}, problem);
   if (["number", "integer"].includes(type) && typeof mean === "number") {
-    return h("span.hint", {}, `${number(minimum)} to ${number(maximum)}, mean ${number(mean)}`);
+    const range = `${number(minimum)} to ${number(maximum)}, mean ${number(mean)}`;
+    return h("span.hint", {}, minimum === maximum ? `always ${number(minimum)}` : range);
   }
-  const values = examples.slice(0, 3).map((example) => shortened(example, 20)).join(", ");
+  const values = examples
+    .slice(0, 3)
+    .map((example) => shortened(example, 20))
+    .join(", ");
   return h("span.hint", {}, distinct && `${plural(distinct, "value")}: `, h("bdi", {}, values), distinct > 3 && ", …");
 }
 
@@ -39,15 +43,29 @@ export function columnsCard({ columns }, choices) {
 
   function typeChoice({ name, type }) {
     if (!["number", "integer", "mixed"].includes(type)) return h("span.type", {}, type);
-    return select([[type, type], ["category", "category"]], {
-      "aria-label": `Type of ${name}`,
-      value: categorical.has(name) ? "category" : type,
-      onchange: ({ target }) => toggle(categorical, name, target.value === "category"),
-    });
+    return select(
+      [
+        [type, type],
+        ["category", "category"],
+      ],
+      {
+        "aria-label": `Type of ${name}`,
+        value: categorical.has(name) ? "category" : type,
+        onchange: ({ target }) => toggle(categorical, name, target.value === "category"),
+      },
+    );
   }
 
-  const cells = (column) => [useBox(column), named(column.name), typeChoice(column), count(column.missing), summary(column)];
-  const list = paged(columns, 15, "column", (page) => table(["Use", "Name", "Type", "#Missing", "Values"], page.map(cells)));
+  const cells = (column) => [
+    useBox(column),
+    named(column.name),
+    typeChoice(column),
+    count(column.missing),
+    summary(column),
+  ];
+  const list = paged(columns, 15, "column", (page) =>
+    table(["Use", "Name", "Type", "#Missing", "Values"], page.map(cells)),
+  );
   const chooseAll = (text, isUsed) => {
     const choose = () => {
       for (const { name } of list.matching().filter(isUsable)) toggle(excluded, name, !isUsed);
@@ -55,7 +73,11 @@ export function columnsCard({ columns }, choices) {
     };
     return button(text, choose, "quiet");
   };
-  const element = card("Columns", h("div.corner", {}, row(tally, chooseAll("All", true), chooseAll("None", false))), list);
+  const element = card(
+    "Columns",
+    h("div.corner", {}, row(tally, chooseAll("All", true), chooseAll("None", false))),
+    list,
+  );
   element.refresh = () => {
     list.refresh();
     recount();

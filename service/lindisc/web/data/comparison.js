@@ -9,16 +9,27 @@ import { optionsFor, sampleSet } from "./choices.js";
 const FOLDS = 5;
 const SECONDS_EACH = 10;
 
+const FEW_POINTS = { samples: [[0], [1], [2], [3]], labels: [0, 1, 0, 1] };
+
 const accuracyOf = ({ measured }) => measured?.accuracy ?? -1;
 
-function resultOf({ cross_validation: measured, report }) {
+async function measure(name, samples, options, signal) {
+  const train = (request) => post(`train/${name}`, { ...request, store: false }, signal);
+  // A solver is loaded or compiled at its first use, which must count neither as its time nor against its limit.
+  await train({ ...FEW_POINTS, options: { solver: options.solver } });
+  const { cross_validation: measured, report } = await train({ ...samples, options });
   const stoppedEarly = !report.converged || measured.warnings.some(({ code }) => code === "not_converged");
   return { measured, seconds: report.seconds, stoppedEarly };
 }
 
 export function comparisonCard(criteria, choices, leaving, train) {
-  const body = h("div.stack");
-  const element = card("Comparison", body);
+  const body = h("div.stack.comparison");
+  const corner = h(
+    "div.corner",
+    {},
+    button("Stop", () => stop.abort(), "quiet"),
+  );
+  const element = card("Comparison", corner, body);
   let stop = new AbortController();
 
   function cells(entry, best) {
@@ -27,7 +38,10 @@ export function comparisonCard(criteria, choices, leaving, train) {
       const text = error ? h("span.problem", {}, error.message) : state === "running" ? busy("Training") : hint(state);
       return [name, text, "", "", ""];
     }
-    const notes = [measured.accuracy === best && chip("best", "good"), stoppedEarly && chip("stopped early", "warning")];
+    const notes = [
+      measured.accuracy === best && chip("best", "good"),
+      stoppedEarly && chip("not converged", "warning"),
+    ];
     const use = button("Train", () => train(name), "quiet");
     use.ariaLabel = `Train ${name}`;
     const accuracy = h("span.measured", {}, h("strong", {}, percent(measured.accuracy)), meter(measured.accuracy));
@@ -41,10 +55,13 @@ export function comparisonCard(criteria, choices, leaving, train) {
     // Rows keep their places while results arrive, so that none moves under the pointer.
     const shown = running ? entries : entries.toSorted((a, b) => accuracyOf(b) - accuracyOf(a));
     const best = running ? null : accuracyOf(shown[0]);
+    corner.hidden = !running;
     fill(
       body,
-      running && h("div.corner", {}, button("Stop", () => stop.abort(), "quiet")),
-      table(["Criterion", "Accuracy", "#Balanced", "#One fit", "#"], shown.map((entry) => cells(entry, best))),
+      table(
+        ["Criterion", "Accuracy", "#Balanced", "#One fit", "#"],
+        shown.map((entry) => cells(entry, best)),
+      ),
       hint(
         ["Predicting ", named(label), ` on held-out rows, in ${folds} folds. Nothing was stored. `],
         [`Each criterion has ${seconds} s for all its fits; the options `, h("code", {}, "cv"), " and "],
@@ -70,7 +87,7 @@ export function comparisonCard(criteria, choices, leaving, train) {
       if (!signal.aborted) show();
       try {
         const options = { ...entry.options, cv: folds, time_limit: seconds };
-        Object.assign(entry, resultOf(await post(`train/${entry.name}`, { ...samples, options, store: false }, signal)));
+        Object.assign(entry, await measure(entry.name, samples, options, signal));
       } catch (error) {
         if (!signal.aborted) entry.error = error;
       }

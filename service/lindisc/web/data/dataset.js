@@ -5,7 +5,20 @@ import { fill, h } from "../common/dom.js";
 import { plural } from "../common/format.js";
 import { loadPlotly } from "../common/plot.js";
 import { specification } from "../common/spec.js";
-import { busy, button, card, chip, deleteButton, failure, heading, hint, named, outcome, table, warnings } from "../common/widgets.js";
+import {
+  busy,
+  button,
+  card,
+  chip,
+  deleteButton,
+  failure,
+  heading,
+  hint,
+  named,
+  outcome,
+  table,
+  warnings,
+} from "../common/widgets.js";
 import { choicesFor } from "./choices.js";
 import { columnsCard } from "./columns.js";
 import { comparisonCard } from "./comparison.js";
@@ -32,12 +45,19 @@ function readingChips({ format, compression, separator, decimal, thousands, head
 }
 
 function previewCard(dataset, signal) {
-  const body = h("div.preview", {}, busy("Loading"));
+  const body = h("div.preview.stack", {}, busy("Loading"));
   const cell = (value) => (value === null ? h("span.hint", {}, "missing") : named(value));
   get(`datasets/${dataset.name}/rows?limit=${PREVIEW_ROWS}`, signal).then(
     ({ columns, rows }) => {
       const cut = columns.length < dataset.columns.length && hint(`The first ${plural(columns.length, "column")}.`);
-      fill(body, table(columns.map(named), rows.map((cells) => cells.map(cell))), cut);
+      fill(
+        body,
+        table(
+          columns.map(named),
+          rows.map((cells) => cells.map(cell)),
+        ),
+        cut,
+      );
     },
     (error) => fill(body, failure(error)),
   );
@@ -58,7 +78,10 @@ export async function datasetView({ name, signal, reload }) {
 
   const columns = columnsCard(dataset, choices);
   const comparison = comparisonCard(criteria, choices, signal, (criterion) => training.trainWith(criterion));
-  const training = trainingCard(dataset, criteria, choices, signal, { onchange: columns.refresh, compare: comparison.run });
+  const training = trainingCard(dataset, criteria, choices, signal, {
+    onchange: columns.refresh,
+    compare: comparison.run,
+  });
   // A model's view comes next, and reports it if this fails.
   requestAnimationFrame(() => setTimeout(() => loadPlotly().catch(() => {})));
 
@@ -66,9 +89,11 @@ export async function datasetView({ name, signal, reload }) {
   return [
     heading(
       name,
-      [h("span", {}, size), readingChips(dataset.reading)],
+      [h("span", {}, size), h("span.row", {}, readingChips(dataset.reading))],
       sent && button("Read differently", () => upload.offer(name, sent.file, sent.parameters)),
-      deleteButton("Delete", `Delete the dataset ${name}?`, "The models that were trained on it stay.", () => status.run(remove)),
+      deleteButton("Delete", `Delete the dataset ${name}?`, "The models that were trained on it stay.", () =>
+        status.run(remove),
+      ),
     ),
     status,
     upload,

@@ -11,8 +11,15 @@ import { uploader } from "./upload.js";
 /** A valid name that no dataset has, so that dropping a file never replaces one. */
 async function freeName(fileName) {
   const taken = new Set((await get("datasets")).items.map(({ name }) => name));
-  const plain = fileName.replace(/(\.\w{1,8})?(\.gz)?$/, "").normalize("NFKD").replace(/\p{M}/gu, "");
-  const stem = plain.match(/[A-Za-z0-9][\w.]*/g)?.join("-").slice(0, 80) ?? "table";
+  const plain = fileName
+    .replace(/(\.\w{1,8})?(\.gz)?$/, "")
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "");
+  const stem =
+    plain
+      .match(/[A-Za-z0-9][\w.]*/g)
+      ?.join("-")
+      .slice(0, 80) ?? "table";
   let name = stem;
   for (let copy = 2; taken.has(name); copy++) name = `${stem}-${copy}`;
   return name;
@@ -48,7 +55,12 @@ function steps() {
     {},
     step("Check the table", "See how the file was read, and choose the label and the columns."),
     step("Train or compare", "Fit one criterion, or rank them all by cross-validated accuracy."),
-    step("Read the model", "See its weights and errors, and score a record. Or draw one in the ", link("#/playground", "playground"), "."),
+    step(
+      "Read the model",
+      "See its weights and errors, and score a record. Or draw one in the ",
+      link("#/playground", "playground"),
+      ".",
+    ),
   );
 }
 
@@ -64,8 +76,14 @@ export async function homeView({ signal }) {
   };
   items.sort((a, b) => b.created_at.localeCompare(a.created_at));
   return [
-    heading("Train a linear discriminant", "Send a table, get a small model that you can read, and score with it at once."),
-    dropZone((file) => status.run(() => take(file)), () => status.run(takeExample)),
+    heading(
+      "Train a linear discriminant",
+      "Send a table, get a small model that you can read, and score with it at once.",
+    ),
+    dropZone(
+      (file) => status.run(() => take(file)),
+      () => status.run(takeExample),
+    ),
     status,
     upload,
     items.length ? card("Datasets", paged(items, 15, "dataset", datasetTable)) : steps(),

@@ -4,7 +4,7 @@ import { post } from "../common/api.js";
 import { fill, h } from "../common/dom.js";
 import { shortened } from "../common/format.js";
 import { schemaFields } from "../common/schema-form.js";
-import { button, card, field, form, hint, outcome, row, select } from "../common/widgets.js";
+import { button, card, field, form, hint, outcome, select } from "../common/widgets.js";
 import { optionsFor, sampleSet } from "./choices.js";
 
 const fold = (title, body) => h("details", {}, h("summary", {}, title), body);
@@ -71,26 +71,32 @@ export function trainingCard({ columns }, criteria, choices, signal, { onchange,
     fill(status);
   }
 
-  const label = select(columns.map(({ name }, index) => [index, shortened(name, 60)]), {
-    value: columns.findIndex(({ name }) => name === choices.label),
-    onchange: () => {
-      choices.label = columns[label.value].name;
-      onchange();
+  const label = select(
+    columns.map(({ name }, index) => [index, shortened(name, 60)]),
+    {
+      value: columns.findIndex(({ name }) => name === choices.label),
+      onchange: () => {
+        choices.label = columns[label.value].name;
+        onchange();
+      },
     },
-  });
-  const criterion = select(criteria.map(({ name }) => [name, name]), {
-    value: choices.criterion,
-    onchange: () => {
-      choices.criterion = criterion.value;
-      showOptions();
+  );
+  const criterion = select(
+    criteria.map(({ name }) => [name, name]),
+    {
+      value: choices.criterion,
+      onchange: () => {
+        choices.criterion = criterion.value;
+        showOptions();
+      },
     },
-  });
+  );
   const settings = form(
     train,
     field("Label", label, "The column that holds the classes."),
     h("div.field", {}, field("Criterion", criterion), description),
     h("div", {}, fold("Options of this criterion", ownFields), fold("Options of every criterion", sharedFields)),
-    row(h("button.primary", {}, "Train"), button("Compare all criteria", compareAll)),
+    h("div.row.in-reach", {}, h("button.primary", {}, "Train"), button("Compare all criteria", compareAll)),
     status,
   );
   showOptions();

@@ -48,7 +48,10 @@ export function uploader(schemas, leaving, onstored) {
       hint("Say how to read the file. What you leave unset is worked out from the file itself."),
       schemaFields(schemas, parameters),
     ];
-    const buttons = row(h("button.primary", {}, "Read again"), button("Cancel", () => fill(element)));
+    const buttons = row(
+      h("button.primary", {}, "Read again"),
+      button("Cancel", () => fill(element)),
+    );
     const again = form(() => element.start(name, file, parameters), settings, buttons);
     fill(element, card([named(file.name), error && " was not stored"], error && failure(error), again));
     // An error names the parameter that settles it.

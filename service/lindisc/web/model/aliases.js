@@ -15,7 +15,8 @@ export function aliasActions({ name, model, history }, status, onchange) {
     });
   const rollBack = async () => {
     const consequence = h("p", {}, "From now on, its callers are scored by ", h("code", {}, earlier), ".");
-    if (await dialog(`Roll back ${name}?`, consequence, "Roll back", "primary")) change(() => post(`aliases/${name}/rollback`));
+    if (await dialog(`Roll back ${name}?`, consequence, "Roll back", "primary"))
+      change(() => post(`aliases/${name}/rollback`));
   };
   const remove = () => change(() => call("DELETE", `aliases/${name}`));
   return row(
@@ -45,7 +46,10 @@ export function aliasCard(model, signal, onchange) {
         ? h("div.spread", {}, chip(alias.name, "accent"), aliasActions(alias, status, refresh))
         : row(chip(alias.name), hint("has moved on to ", modelLink(alias.model)));
     fill(list, aliases.filter((alias) => isHere(alias) || alias.history.some(isHere)).map(line));
-    fill(known, aliases.map(({ name }) => h("option", { value: name })));
+    fill(
+      known,
+      aliases.map(({ name }) => h("option", { value: name })),
+    );
     onchange(aliases.filter(isHere).map(({ name }) => name));
   }
 

@@ -20,7 +20,13 @@ function grid(classes, matrix) {
       const properties = { title, style: { "--share": Math.sqrt(share) } };
       return h(`td.${!amount ? "none" : actual === predicted ? "right" : "wrong"}`, properties, count(amount));
     };
-    return h("tr", {}, h("th", { scope: "row" }, named(classes[actual])), cells.map(cell), h("td.recall", {}, size > 0 && percent(cells[actual] / size)));
+    return h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, named(classes[actual])),
+      cells.map(cell),
+      h("td.recall", {}, size > 0 && percent(cells[actual] / size)),
+    );
   });
   const titles = classes.map((label) => h("th", { scope: "col" }, named(label)));
   const head = h("tr", {}, h("td"), titles, h("th.recall", { scope: "col" }, "Recall"));
@@ -37,7 +43,12 @@ function commonestMistakes(classes, matrix) {
     cells.flatMap((amount, predicted) => (amount && actual !== predicted ? [{ actual, predicted, amount }] : [])),
   );
   if (!mistakes.length) return empty(hint("No class is ever taken for another."));
-  const cells = ({ actual, predicted, amount }) => [named(classes[actual]), named(classes[predicted]), count(amount), percent(amount / total(matrix[actual]))];
+  const cells = ({ actual, predicted, amount }) => [
+    named(classes[actual]),
+    named(classes[predicted]),
+    count(amount),
+    percent(amount / total(matrix[actual])),
+  ];
   const commonest = mistakes.sort((a, b) => b.amount - a.amount).slice(0, MOST_MISTAKES);
   return [
     table(["True class", "Taken for", "#Rows", "#Of the class"], commonest.map(cells)),
@@ -49,9 +60,14 @@ export function confusionCard({ classes, report, cross_validation: validated }) 
   const body = h("div.stack.growing");
   const draw = classes.length > MOST_IN_A_GRID ? commonestMistakes : grid;
   const show = (source) => fill(body, draw(classes, source.confusion_matrix));
-  const choices = [["held-out", "Held-out rows"], ["training", "Training rows"]];
+  const choices = [
+    ["held-out", "Held-out rows"],
+    ["training", "Training rows"],
+  ];
   const onchange = ({ target }) => show(target.value === "training" ? report : validated);
-  const source = validated ? select(choices, { "aria-label": "Rows of the confusion matrix", onchange }) : hint("Training rows");
+  const source = validated
+    ? select(choices, { "aria-label": "Rows of the confusion matrix", onchange })
+    : hint("Training rows");
   show(validated ?? report);
   const element = card("Confusion matrix", h("div.corner", {}, source), body);
   element.classList.toggle("wide", draw === grid && classes.length > MOST_IN_A_PAIR);

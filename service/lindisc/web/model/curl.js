@@ -5,11 +5,17 @@ import { currentKey } from "../common/key.js";
 import { button, card, hint } from "../common/widgets.js";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-const escaped = (text) => text.split("").map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`).join("");
+const escaped = (text) =>
+  text
+    .split("")
+    .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+    .join("");
 
 function command(request) {
   // As JSON escapes, quotes cannot end the shell's string, and invisible characters cannot act on a terminal.
-  const body = JSON.stringify(request).replace(/['\p{C}\p{Zl}\p{Zp}]/gu, escaped);
+  const body = JSON.stringify(request, null, 1)
+    .replace(/\n */g, " ")
+    .replace(/['\p{C}\p{Zl}\p{Zp}]/gu, escaped);
   const lines = [
     `curl ${quoted(new URL("predict", location.href).href)}`,
     currentKey() && '-H "Authorization: Bearer $LINDISC_API_KEY"',

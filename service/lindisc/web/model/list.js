@@ -3,14 +3,42 @@
 import { call, get } from "../common/api.js";
 import { fill, h } from "../common/dom.js";
 import { count, moment, percent } from "../common/format.js";
-import { button, card, chip, empty, fileButton, heading, hint, link, named, outcome, row, table } from "../common/widgets.js";
+import {
+  button,
+  card,
+  chip,
+  empty,
+  fileButton,
+  heading,
+  hint,
+  link,
+  named,
+  outcome,
+  row,
+  table,
+} from "../common/widgets.js";
 import { aliasActions, modelLink } from "./aliases.js";
 
 const PAGE = "models?limit=50";
 
-function modelCells({ id, aliases, criterion, status, dataset, label, classes, features, errors, samples, created_at }) {
+function modelCells({
+  id,
+  aliases,
+  criterion,
+  status,
+  dataset,
+  label,
+  classes,
+  features,
+  errors,
+  samples,
+  created_at,
+}) {
   return [
-    row(modelLink(id), aliases.map((alias) => chip(alias, "accent"))),
+    row(
+      modelLink(id),
+      aliases.map((alias) => chip(alias, "accent")),
+    ),
     criterion,
     dataset ? named(dataset) : "–",
     label ? named(label) : "–",
@@ -37,7 +65,7 @@ export async function modelsView({ signal, reload }) {
   const [page, aliases] = await Promise.all([get(PAGE, signal), get("aliases", signal)]);
   const status = outcome();
   const importFile = async (file) => {
-    const model = await call("POST", "models/import", { body: file.slice(0, file.size, "application/json") });
+    const model = await call("POST", "models/import", { body: file });
     location.hash = `#/models/${model.id}`;
   };
   const aliasCells = (alias) => [
@@ -46,7 +74,10 @@ export async function modelsView({ signal, reload }) {
     moment(alias.moved_at),
     aliasActions(alias, status, reload),
   ];
-  const nothing = empty(h("h2", {}, "No models yet"), hint(link("#/", "Choose a table"), " to train one, or import one that was exported."));
+  const nothing = empty(
+    h("h2", {}, "No models yet"),
+    hint(link("#/", "Choose a table"), " to train one, or import one that was exported."),
+  );
   return [
     heading(
       "Models",
@@ -54,7 +85,8 @@ export async function modelsView({ signal, reload }) {
       fileButton("Import", (file) => status.run(() => importFile(file), "Importing")),
     ),
     status,
-    aliases.items.length > 0 && card("Aliases", h("div.unbroken", {}, table(["Alias", "Model", "Since", "#"], aliases.items.map(aliasCells)))),
+    aliases.items.length > 0 &&
+      card("Aliases", h("div.unbroken", {}, table(["Alias", "Model", "Since", "#"], aliases.items.map(aliasCells)))),
     page.items.length ? modelsCard(page, signal) : h("div.card", {}, nothing),
   ];
 }

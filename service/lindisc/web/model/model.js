@@ -3,7 +3,19 @@
 import { call, get, send } from "../common/api.js";
 import { fill, h } from "../common/dom.js";
 import { count, duration, moment, number, percent, plural } from "../common/format.js";
-import { button, card, chip, deleteButton, failure, heading, hint, link, named, outcome, warnings } from "../common/widgets.js";
+import {
+  button,
+  card,
+  chip,
+  deleteButton,
+  failure,
+  heading,
+  hint,
+  link,
+  named,
+  outcome,
+  warnings,
+} from "../common/widgets.js";
 import { aliasCard, modelLink } from "./aliases.js";
 import { confusionCard } from "./confusion.js";
 import { curlCard } from "./curl.js";
@@ -13,28 +25,43 @@ import { scoringCard } from "./scoring.js";
 import { weightsCard } from "./weights.js";
 
 function tiles({ report, cross_validation: validated, classes, feature_names: features }) {
-  const tile = (title, value, note) => h("div.tile", {}, h("dt", {}, title), h("dd", {}, h("strong", {}, value), hint(note)));
+  const tile = (title, value, note) =>
+    h("div.tile", {}, h("dt", {}, title), h("dd", {}, h("strong", {}, value), hint(note)));
   const separable = { true: ", separable", false: ", not separable" }[report.separable] ?? "";
   return h(
     "dl.tiles",
     {},
-    validated && tile("Cross-validated accuracy", percent(validated.accuracy), `${percent(validated.balanced_accuracy)} balanced`),
-    tile("Training accuracy", percent(1 - report.errors / report.samples), `${plural(report.errors, "error")} in ${plural(report.samples, "row")}`),
+    validated &&
+      tile("Cross-validated accuracy", percent(validated.accuracy), `${percent(validated.balanced_accuracy)} balanced`),
+    tile(
+      "Training accuracy",
+      percent(1 - report.errors / report.samples),
+      `${plural(report.errors, "error")} in ${plural(report.samples, "row")}`,
+    ),
     tile("Features", count(features.length), `${count(classes.length)} classes${separable}`),
     tile("Training time", duration(report.seconds), `${report.solver}, ${plural(report.iterations, "iteration")}`),
-    tile("Objective", number(report.objective), report.converged ? "converged" : "stopped early"),
+    tile("Objective", number(report.objective), report.converged ? "converged" : "not converged"),
   );
 }
 
 function optionsCard({ options }) {
   const set = Object.entries(options).filter(([, value]) => value !== null);
   const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-  return card("Options", h("ul.options", {}, set.map(([name, value]) => h("li", {}, h("code", {}, name), named(text(value))))));
+  return card(
+    "Options",
+    h(
+      "ul.options",
+      {},
+      set.map(([name, value]) => h("li", {}, h("code", {}, name), named(text(value)))),
+    ),
+  );
 }
 
 async function download(model) {
   // The text is saved as it came, so that every number keeps its digits.
-  const href = URL.createObjectURL(new Blob([await send("GET", `models/${model.id}/export`)], { type: "application/json" }));
+  const href = URL.createObjectURL(
+    new Blob([await send("GET", `models/${model.id}/export`)], { type: "application/json" }),
+  );
   h("a", { href, download: `${model.id}.json` }).click();
   URL.revokeObjectURL(href);
 }
@@ -42,14 +69,24 @@ async function download(model) {
 function readyContent(model, signal, aliasChips) {
   const curl = curlCard(model);
   const showAliases = (names) => {
-    fill(aliasChips, names.map((name) => chip(name, "accent")));
+    fill(
+      aliasChips,
+      names.map((name) => chip(name, "accent")),
+    );
     curl.update({ model: names[0] ?? model.id });
   };
-  const [confusion, objective] = [confusionCard(model), objectiveCard(model)];
   return [
     tiles(model),
     warnings([...model.warnings, ...(model.cross_validation?.warnings ?? [])]),
-    h("div.pair", {}, weightsCard(model), scoresCard(model), confusion, objective, model.tuning && tuningCard(model.tuning)),
+    h(
+      "div.plots",
+      {},
+      weightsCard(model),
+      scoresCard(model),
+      confusionCard(model),
+      objectiveCard(model),
+      model.tuning && tuningCard(model.tuning),
+    ),
     scoringCard(model, signal, (record) => curl.update({ records: [record] })),
     h("div.pair", {}, curl, h("div.stack", {}, aliasCard(model, signal, showAliases), optionsCard(model))),
   ];

@@ -27,14 +27,24 @@ export function progressCard(model, leaving, onend, oncancel) {
     oncancel();
   };
   const note = hint("You can leave this page. The model will be under Models.");
-  const body = h("div.stack", {}, bar, h("div.spread", {}, h("div", {}, stage, figures), button("Cancel", cancel)), note);
+  const body = h(
+    "div.stack",
+    {},
+    bar,
+    h("div.spread", {}, h("div", {}, stage, figures), button("Cancel", cancel)),
+    note,
+  );
 
   function show({ progress }) {
     const text = progress ? progress.stage.replace(/^./, (first) => first.toUpperCase()) : "Waiting to start";
     if (stage.textContent !== text) fill(stage, text);
     if (!progress) return;
     const { iteration, objective, seconds } = progress;
-    const parts = [duration(seconds), iteration && `iteration ${count(iteration)}`, typeof objective === "number" && `objective ${number(objective)}`];
+    const parts = [
+      duration(seconds),
+      iteration && `iteration ${count(iteration)}`,
+      typeof objective === "number" && `objective ${number(objective)}`,
+    ];
     fill(figures, parts.filter(Boolean).join(" · "));
     // The fit on all rows comes first, and each fold takes about as long.
     const [, fold, folds] = progress.stage.match(/^fold (\d+) of (\d+)/) ?? [];

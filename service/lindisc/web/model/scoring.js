@@ -1,17 +1,16 @@
 // A form that scores one record as it is typed, and shows why.
 
-import { post } from "../common/api.js";
+import { get, post } from "../common/api.js";
 import { fill, h } from "../common/dom.js";
-import { number, percent, plural, shortened } from "../common/format.js";
+import { shortened } from "../common/format.js";
 import { latestOnly } from "../common/latest.js";
 import { paged } from "../common/paged.js";
-import { legend } from "../common/plot.js";
-import { busy, card, failure, field, form, hint, meter, named, select, warnings } from "../common/widgets.js";
-import { longestFirst, signedBars } from "./bars.js";
-import { scaledWeights, sides } from "./weights.js";
+import { busy, button, card, failure, field, form, hint, named, select } from "../common/widgets.js";
+import { explanation } from "./explanation.js";
+import { scaledWeights } from "./weights.js";
 
-const MOST_BARS = 8;
-const MOST_CLASSES = 4;
+const FIELDS_PER_PAGE = 12;
+const EXAMPLE_ROWS = 50;
 
 function typicalValue({ levels, shares, mean, deviation }) {
   if (levels) return levels[shares.indexOf(Math.max(...shares))];
@@ -23,77 +22,91 @@ function typicalValue({ levels, shares, mean, deviation }) {
 function byInfluence(model) {
   const influence = new Map(model.columns.map((column) => [column, 0]));
   for (const weights of model.weights.slice(0, 20)) {
-    for (const { column, value } of scaledWeights(model, weights)) influence.set(column, influence.get(column) + value ** 2);
+    for (const { column, value } of scaledWeights(model, weights))
+      influence.set(column, influence.get(column) + value ** 2);
   }
   return model.columns.toSorted((a, b) => influence.get(b) - influence.get(a));
 }
 
-/** Of two classes the score is explained. Of more, the winner's lead over the runner-up. */
-function reasons(model, { scores: [scores], contributions: [parts], baseline }, [winner, second]) {
-  if (scores.length === 1) return { parts: parts[0], start: baseline[0], end: scores[0], towards: sides(model), noun: "score" };
-  return {
-    parts: parts[winner].map((part, column) => part - parts[second][column]),
-    start: baseline[winner] - baseline[second],
-    end: scores[winner] - scores[second],
-    towards: [second, winner],
-    noun: "lead",
-  };
+/** The first rows of the model's dataset, as maps. None if it is gone, or its preview lacks one of the columns. */
+async function exampleRows({ dataset, columns: needed }, signal) {
+  if (!dataset || !(await get("datasets", signal)).items.some(({ name }) => name === dataset)) return [];
+  const { columns, rows } = await get(`datasets/${dataset}/rows?limit=${EXAMPLE_ROWS}`, signal);
+  if (!needed.every(({ name }) => columns.includes(name))) return [];
+  return rows.map((cells) => new Map(columns.map((name, index) => [name, cells[index]])));
 }
 
-function explanation(model, prediction) {
-  const { classes, columns, labels: [label], probabilities: [probabilities] } = prediction;
-  const ranking = classes.map((_, index) => index);
-  ranking.sort((a, b) => probabilities[b] - probabilities[a] || (classes[b] === label) - (classes[a] === label));
-  const { parts, start, end, towards, noun } = reasons(model, prediction, ranking);
-  const items = longestFirst(columns.map((name, index) => ({ name, value: parts[index] })));
-  if (items.length > MOST_BARS + 1) {
-    const rest = items.splice(MOST_BARS);
-    items.push({ name: plural(rest.length, "other column"), value: rest.reduce((sum, { value }) => sum + value, 0) });
+function controlFor({ levels }, value, onvalue) {
+  if (!levels) {
+    const oninput = ({ target }) => onvalue(target.value === "" ? null : target.valueAsNumber);
+    return h("input", { type: "number", step: "any", placeholder: "missing", value: value ?? "", oninput });
   }
-  const series = classes.length === 2 ? towards : [1, 0];
-  const chance = (index) => h("li", {}, named(classes[index]), meter(probabilities[index]), h("span", {}, percent(probabilities[index])));
-  return [
-    h("div.verdict", {}, h("div", { role: "status" }, hint("Predicted class"), h("strong.large", {}, named(label))), h("ul.chances", { "aria-label": "Probabilities" }, ranking.slice(0, MOST_CLASSES).map(chance))),
-    legend(towards.map((index, side) => [`towards ${classes[index]}`, series[side]])),
-    signedBars("What each column adds", items, series, `what each column adds to the ${noun}`),
-    hint(`The average training row has a ${noun} of ${number(start)}. These bring it to ${number(end)}.`),
-    warnings(prediction.warnings),
-  ];
+  const options = levels.includes(String(value)) ? levels : [...levels, value];
+  return select(
+    options.map((level, index) => [index, shortened(String(level ?? "missing"), 60)]),
+    {
+      value: options.findIndex((level) => String(level) === String(value)),
+      onchange: ({ target }) => onvalue(options[target.value]),
+    },
+  );
 }
 
 /** `onrecord` hears each record that is scored. */
 export function scoringCard(model, signal, onrecord) {
   const values = new Map(model.columns.map((column) => [column.name, typicalValue(column)]));
-  const result = h("div.stack", {}, busy("Scoring"));
+  const [result, status] = [explanation(model), h("div.outcome", {}, busy("Scoring"))];
+  const [origin, next] = [hint("This is an average row. Try changing a value."), h("span")];
+  let isEdited = false;
 
   const score = latestOnly(async () => {
     const record = Object.fromEntries(values);
     onrecord(record);
     try {
-      const request = { model: model.id, records: [record], probabilities: true, explain: true };
-      fill(result, explanation(model, await post("predict", request, signal)));
+      result.show(
+        await post("predict", { model: model.id, records: [record], probabilities: true, explain: true }, signal),
+      );
+      fill(status);
     } catch (error) {
-      fill(result, failure(error));
+      result.hidden = true;
+      fill(status, failure(error));
     }
   });
 
-  function columnField({ name, levels }) {
-    const set = (value) => {
-      values.set(name, value);
+  function columnField(column) {
+    const control = controlFor(column, values.get(column.name), (value) => {
+      values.set(column.name, value);
+      if (!isEdited) fill(origin, "Your own record. The answer follows as you type.");
+      isEdited = true;
       score();
-    };
-    const value = values.get(name);
-    const control = levels
-      ? select(levels.map((level, index) => [index, shortened(level, 60)]), { value: levels.indexOf(value), onchange: () => set(levels[control.value]) })
-      : h("input", { type: "number", step: "any", placeholder: "missing", value: value ?? "", oninput: () => set(control.value === "" ? null : control.valueAsNumber) });
-    return field(named(name), control);
+    });
+    return field(named(column.name), control);
   }
 
-  const size = 12;
-  const columns = model.columns.length > size ? byInfluence(model) : model.columns;
-  const order = columns === model.columns ? "" : " The columns that matter most come first.";
-  const inputs = paged(columns, size, "column", (page) => h("div.fields", {}, page.map(columnField)));
+  function offer(rows) {
+    let position = -1;
+    const takeNext = () => {
+      position = (position + 1) % rows.length;
+      for (const name of values.keys()) values.set(name, rows[position].get(name));
+      const label = rows[position].get(model.label) ?? null;
+      const known = label !== null && [", labelled ", h("strong", {}, named(label))];
+      fill(origin, `Row ${position + 1} of the table`, known, ". Try changing a value.");
+      isEdited = false;
+      inputs.refresh();
+      score();
+    };
+    fill(next, button("Next row", takeNext, "quiet"));
+    if (!isEdited) takeNext();
+  }
+
+  const columns = model.columns.length > FIELDS_PER_PAGE ? byInfluence(model) : model.columns;
+  const inputs = paged(columns, FIELDS_PER_PAGE, "column", (page) => h("div.fields", {}, page.map(columnField)));
+  const order = columns !== model.columns && hint("The columns that matter most come first.");
   score();
-  const entry = form(score, hint(`It starts as a typical row. Change a value to see the answer move.${order}`), inputs);
-  return card("Score a record", h("div.pair", {}, entry, result));
+  // The average row serves as well, if the table's cannot be had.
+  exampleRows(model, signal).then(
+    (rows) => rows.length && offer(rows),
+    () => {},
+  );
+  const entry = form(score, h("div.origin", {}, origin, next), inputs, order);
+  return card("Score a record", h("div.pair", {}, entry, h("div.stack", {}, status, result)));
 }

@@ -3,7 +3,6 @@
 import { fill, h } from "../common/dom.js";
 import { count, number, shortened } from "../common/format.js";
 import { paged } from "../common/paged.js";
-import { legend } from "../common/plot.js";
 import { card, hint, named, select, table } from "../common/widgets.js";
 import { longestFirst, signedBars } from "./bars.js";
 
@@ -22,7 +21,12 @@ export function scaledWeights({ columns, feature_names: names }, weights) {
     // Adding one number to every level's weight changes nothing but the bias, so only their differences count.
     const average = column.levels ? own.reduce((sum, weight, level) => sum + weight * column.shares[level], 0) : 0;
     const spread = (level) => (column.levels ? Math.sqrt(column.shares[level]) : (column.deviation ?? 1));
-    return own.map((weight, level) => ({ name: names[first + level], column, weight, value: (weight - average) * spread(level) }));
+    return own.map((weight, level) => ({
+      name: names[first + level],
+      column,
+      weight,
+      value: (weight - average) * spread(level),
+    }));
   });
 }
 
@@ -33,32 +37,46 @@ export function sides({ classes, positive_class: positive }) {
 
 export function weightsCard(model) {
   const { classes, weights, bias, columns } = model;
-  const body = h("div.stack");
+  const [bars, numbers] = [signedBars("The largest weights"), h("div")];
   const isScaled = columns.every(({ levels, deviation }) => levels || typeof deviation === "number");
   const cells = ({ name, weight, value }) => [named(name), number(value), number(weight)];
 
   function show(index) {
     const features = longestFirst(scaledWeights(model, weights[index]));
-    const shown = features.slice(0, MOST_BARS).map((feature) => ({ ...feature, note: `weight ${number(feature.weight)}` }));
+    const shown = features
+      .slice(0, MOST_BARS)
+      .map((feature) => ({ ...feature, note: `weight ${number(feature.weight)}` }));
     const series = classes.length === 2 ? sides(model) : [1, 0];
-    const names = classes.length === 2 ? series.map((side) => `towards ${classes[side]}`) : ["against", "towards"].map((word) => `${word} ${classes[index]}`);
-    const summary = `${features.length > MOST_BARS ? `The ${MOST_BARS} largest are drawn. All ${count(features.length)}` : "The weights"} as numbers`;
-    fill(
-      body,
-      legend(names.map((name, side) => [name, series[side]])),
-      signedBars("The largest weights", shown, series, isScaled ? "change in score per standard deviation" : "weight"),
-      h(
-        "details",
-        {},
-        h("summary", {}, summary),
-        paged(features, MOST_BARS, "feature", (page) => table(["Feature", "#On one scale", "#In your units"], page.map(cells))),
-        hint(`The bias is ${number(bias[index])}.`),
-      ),
+    const names =
+      classes.length === 2
+        ? series.map((side) => `towards ${classes[side]}`)
+        : ["against", "towards"].map((word) => `${word} ${classes[index]}`);
+    bars.show({
+      items: shown,
+      sides: names,
+      series,
+      axisTitle: isScaled ? "change in score per standard deviation" : "weight",
+    });
+    const list = paged(features, MOST_BARS, "feature", (page) =>
+      table(["Feature", "#On one scale", "#In your units"], page.map(cells)),
     );
+    fill(numbers, list, hint(`The bias is ${number(bias[index])}.`));
   }
 
+  const width = weights[0].length;
+  const summary =
+    width > MOST_BARS
+      ? `These are the ${MOST_BARS} largest. See all ${count(width)} as numbers`
+      : "See them as numbers";
   const choices = classes.map((label, index) => [index, shortened(String(label), 40)]);
-  const chooser = classes.length > 2 && select(choices, { "aria-label": "Class of the weights", onchange: () => show(chooser.value) });
+  const chooser =
+    classes.length > 2 &&
+    select(choices, { "aria-label": "Class of the weights", onchange: () => show(chooser.value) });
   show(0);
-  return card("Weights", chooser && h("div.corner", {}, chooser), body);
+  return card(
+    "Weights",
+    chooser && h("div.corner", {}, chooser),
+    bars,
+    h("details", {}, h("summary", {}, summary), numbers),
+  );
 }

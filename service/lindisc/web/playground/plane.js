@@ -12,8 +12,16 @@ const REACH = 12;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const STEPS_ACROSS = 48;
 
-const coordinates = (points) => ({ x: points.map((point) => point?.[0] ?? null), y: points.map((point) => point?.[1] ?? null) });
-const markers = (points, marker) => ({ ...coordinates(points.map(({ at }) => at)), mode: "markers", marker, cliponaxis: false });
+const coordinates = (points) => ({
+  x: points.map((point) => point?.[0] ?? null),
+  y: points.map((point) => point?.[1] ?? null),
+});
+const markers = (points, marker) => ({
+  ...coordinates(points.map(({ at }) => at)),
+  mode: "markers",
+  marker,
+  cliponaxis: false,
+});
 
 function figure({ points, box }, fits, shaded) {
   const areas = (shaded ? regions(shaded.model, box).areas : []).map((polygon, index) => ({
@@ -29,10 +37,26 @@ function figure({ points, box }, fits, shaded) {
   }));
   const dots = CLASSES.map((label, index) => {
     const outline = { color: colour("--surface"), width: 1 };
-    const marker = { symbol: SYMBOLS[index], size: [12, 11, 14][index], color: colour(seriesColour(index)), line: outline };
-    return markers(points.filter((point) => point.label === label), marker);
+    const marker = {
+      symbol: SYMBOLS[index],
+      size: [12, 11, 14][index],
+      color: colour(seriesColour(index)),
+      line: outline,
+    };
+    return markers(
+      points.filter((point) => point.label === label),
+      marker,
+    );
   });
-  const axis = (range) => ({ range: [...range], automargin: false, zeroline: false, showline: true, mirror: true, linecolor: colour("--border"), ticklabelstandoff: 4 });
+  const axis = (range) => ({
+    range: [...range],
+    automargin: false,
+    zeroline: false,
+    showline: true,
+    mirror: true,
+    linecolor: colour("--border"),
+    ticklabelstandoff: 4,
+  });
   return { data: [...areas, ...lines, ...dots], layout: { margin: MARGIN, xaxis: axis(box.x), yaxis: axis(box.y) } };
 }
 
@@ -65,7 +89,8 @@ export function plane(scene, drawn, onchange) {
 
   function pointHere() {
     const [here, pixels] = [valueAt(), [surface.clientWidth, surface.clientHeight]];
-    const distance = ({ at }) => Math.hypot(...ranges().map(([low, high], axis) => ((at[axis] - here[axis]) / (high - low)) * pixels[axis]));
+    const distance = ({ at }) =>
+      Math.hypot(...ranges().map(([low, high], axis) => ((at[axis] - here[axis]) / (high - low)) * pixels[axis]));
     return scene.points.filter((point) => distance(point) <= REACH).sort((a, b) => distance(a) - distance(b))[0];
   }
 

@@ -10,7 +10,12 @@ import { BLANK, PRESETS } from "./presets.js";
 
 function classChooser(scene) {
   const choice = (label, index) => {
-    const radio = h("input", { type: "radio", name: "class", checked: label === scene.label, onchange: () => (scene.label = label) });
+    const radio = h("input", {
+      type: "radio",
+      name: "class",
+      checked: label === scene.label,
+      onchange: () => (scene.label = label),
+    });
     const symbol = h(`span.swatch.symbol-${index}`, { style: { "--colour": `var(${seriesColour(index)})` } });
     return h("label", {}, radio, symbol, label);
   };
@@ -26,13 +31,20 @@ export async function playgroundView({ signal }) {
   function drawn() {
     const ready = fits.filter(({ model }) => model);
     const shaded = ready.includes(pointedAt) ? pointedAt : ready[0];
-    fill(shading, shaded && `The shading is that of ${shaded.name}.`, ready.length > 1 && " Point at another criterion to see its own.");
+    fill(
+      shading,
+      shaded && `The shading is that of ${shaded.name}.`,
+      ready.length > 1 && " Point at another criterion to see its own.",
+    );
     return [ready, shaded];
   }
 
   function update(preset) {
     // A preset's story holds only for its own points.
-    const own = new Set(scene.points.map(({ label }) => label)).size > 1 ? "These are your own points. Try a third class, or drag a point far away." : BLANK.story;
+    const own =
+      new Set(scene.points.map(({ label }) => label)).size > 1
+        ? "These are your own points. Try a third class, or drag a point far away."
+        : BLANK.story;
     fill(story, preset?.story ?? own);
     presetButtons.forEach((element, index) => (element.ariaPressed = PRESETS[index] === preset));
     fits.forEach((fit) => fit.update());
@@ -69,15 +81,35 @@ export async function playgroundView({ signal }) {
   });
   load(PRESETS[1]);
 
-  const tools = h("div.spread", {}, row(hint("New points"), chooser), button("Clear", () => load(BLANK)));
-  const help = hint("Click to place a point, click it again to remove it, or drag it. On the keyboard: arrows, Enter, and A, B or C.");
+  const tools = h(
+    "div.spread",
+    {},
+    row(hint("New points"), chooser),
+    button("Clear", () => load(BLANK)),
+  );
+  const help = hint(
+    "Click to place a point, click it again to remove it, or drag it. On the keyboard: arrows, Enter, and A, B or C.",
+  );
   return [
     heading("Playground", "See what each criterion makes of the same points. Nothing here is stored."),
     h(
       "div.playground",
       {},
       h("div.card", {}, tools, surface, help),
-      h("div.stack", {}, card("Criteria", h("ul.fits", {}, fits.map(({ element }) => element)), shading), card("Presets", row(presetButtons), story)),
+      h(
+        "div.stack",
+        {},
+        card("Presets", row(presetButtons), story),
+        card(
+          "Criteria",
+          h(
+            "ul.fits",
+            {},
+            fits.map(({ element }) => element),
+          ),
+          shading,
+        ),
+      ),
     ),
   ];
 }

@@ -16,7 +16,7 @@ export const PRESETS = [
     ],
   },
   {
-    title: "Far-away points",
+    title: "Far points",
     story: "A line separates these classes, yet mse misses it: it also punishes points for being too far on the right side. min-misclassification does not.",
     criteria: ["mse", "min-misclassification"],
     box: BOX,
@@ -28,11 +28,11 @@ export const PRESETS = [
   {
     title: "Outliers",
     story: "Three points of B lie far on the wrong side. They pull the other criteria, which measure how wrong a point is. zero-one only counts, so it gives up those three and no more.",
-    criteria: ["mse", "min-misclassification", "zero-one", "logistic"],
+    criteria: ["mse", "min-misclassification", "zero-one"],
     box: BOX,
     classes: [
-      [[7.0, 1.4], [7.2, 3.6], [7.1, 5.7], [7.6, 2.4], [7.7, 4.7], [7.8, 6.7], [8.2, 1.1], [8.3, 3.3], [8.2, 5.6], [8.4, 6.9], [8.4, 2.1], [8.4, 4.4]],
-      [[9.0, 1.5], [9.0, 3.8], [9.1, 6.3], [9.2, 2.7], [9.3, 5.1], [9.7, 1.0], [9.8, 4.2], [9.9, 6.8], [10.2, 2.2], [10.4, 5.6], [0.6, 6.2], [1.0, 7.1], [1.4, 6.0]],
+      [[4.6, 1.4], [4.4, 3.4], [5.0, 5.3], [5.3, 2.4], [5.6, 4.2], [5.7, 6.5], [6.0, 1.0], [6.4, 3.1], [6.3, 5.4], [6.6, 7.0], [6.7, 1.9], [6.7, 4.3]],
+      [[7.6, 1.2], [7.5, 3.6], [7.7, 6.3], [7.8, 2.4], [8.0, 5.0], [8.6, 0.9], [8.8, 3.8], [9.0, 6.8], [9.5, 2.2], [9.9, 5.3], [0.6, 6.2], [1.0, 7.2], [1.5, 6.5]],
     ],
   },
 ];

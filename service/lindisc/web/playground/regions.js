@@ -27,7 +27,12 @@ function cut(polygon, f) {
 /** `{areas, borders}`: a polygon per class, and the segments along which the winner changes. */
 export function regions(model, { x: [left, right], y: [bottom, top] }) {
   const functions = discriminants(model);
-  const box = [[left, bottom], [right, bottom], [right, top], [left, top]];
+  const box = [
+    [left, bottom],
+    [right, bottom],
+    [right, top],
+    [left, top],
+  ];
   const beating = (own, rivals) => rivals.reduce((polygon, rival) => cut(polygon, minus(own, rival)).kept, box);
   const except = (...skipped) => functions.filter((f) => !skipped.includes(f));
   return {
