@@ -92,6 +92,13 @@ def test_a_client_that_waits_for_leave_to_send_is_told_to_hang_up(tight):
     assert head.startswith(b"http/1.1 413") and b"connection: close" in head
 
 
+def test_what_the_http_parser_refuses_is_a_problem_too(tight):
+    refused(tight.post("/predict/file", params={"model": "line", "keep": ["x" * 256] * 100}), 413, "head_too_large")
+    with socket.create_connection(("127.0.0.1", tight.port), timeout=30) as client, client.makefile("rb") as reply:
+        client.sendall(b"not HTTP\r\n\r\n")
+        assert b'"code":"invalid_http"' in reply.read()
+
+
 def test_work_that_would_not_fit_in_memory_is_refused_beforehand(tight):
     records = [{f"c{column}": f"v{row % 900}" for column in range(8)} | {"y": row % 2} for row in range(9000)]
     body = {"records": records, "label": "y", "categorical": [f"c{column}" for column in range(8)]}

@@ -1,10 +1,14 @@
 import json
 import logging
+import re
+from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
 from lindisc.api.logs import JsonFormatter
 from lindisc.jobs.process import trace_of
+from lindisc.settings import Settings
 from tests.api.running import LINE, metric
 from tests.server import wait_until
 
@@ -66,3 +70,9 @@ def test_an_exceptions_message_stays_out_of_the_log():
     record = logging.LogRecord("asyncio", logging.ERROR, "", 0, text, (), (caught.type, caught.value, caught.tb))
     for written in (trace_of(caught.value), JsonFormatter().format(record)):
         assert "ValueError" in written and sample not in written
+
+
+def test_the_manual_lists_every_setting():
+    page = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
+    listed = re.findall(r"^\| `--([a-z-]+)` \|.*\|.*\|$", page, re.MULTILINE)
+    assert listed == [setting.name.replace("_", "-") for setting in fields(Settings)]

@@ -23,6 +23,7 @@ from lindisc.api import logs
 from lindisc.api.access import needs_generated_key
 from lindisc.api.app import create_app
 from lindisc.api.metrics import SHARED_FOLDER
+from lindisc.api.protocol import Protocol
 from lindisc.errors import InvalidInput
 from lindisc.settings import Settings
 from lindisc.store.database import Database
@@ -44,8 +45,7 @@ def serve(settings: Settings) -> None:
         port=settings.port,
         workers=settings.workers,
         loop="uvloop",
-        # The default parser drops the body of a request that offers `Upgrade: h2c`, as curl and Java do.
-        http="zttp",
+        http=Protocol,
         ws="none",
         lifespan="on",
         log_config=logs.CONFIG,
