@@ -34,6 +34,8 @@ _BUFFER_TYPES = {"f": "d", "i": "q", "u": "Q"}
 _JSON_TYPES: dict[str, set[type]] = {"f": {float, int, NoneType}, "b": {bool}, "O": {str, NoneType}}
 _REQUEST_FIELDS, _TENSOR_FIELDS = frozenset(InferenceRequest.model_fields), frozenset(Tensor.model_fields)
 _PARSER = simdjson.Parser()
+_LONGEST = 2**24 - 1
+"""The length that simdjson gives for any longer list."""
 
 
 def refuse(tensor: Tensor, message: str) -> InvalidInput:
@@ -120,7 +122,8 @@ def _from_json(tensor: Tensor, data: Any) -> Array:
         raise refuse(tensor, f"Each row of data must be a list of {tensor.shape[1]} elements.")
     count = len(data) * tensor.shape[1] if nested else len(data)
     numbers = _numbers(data, dtype)
-    if numbers is not None and len(numbers) == count:
+    # `as_buffer` flattens lists within lists, which the count gives away.
+    if numbers is not None and (len(numbers) == count or len(data) == _LONGEST):
         return numbers
     cells = list(chain.from_iterable(data) if nested else data)
     if not _JSON_TYPES.get(dtype.kind, set()).issuperset(map(type, cells)):
