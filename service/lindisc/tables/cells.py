@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 
-MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "?", "null", "nan"})
+MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "?", "null", "nan", "-nan"})
 """In any letter case."""
 
 NUMBER_PATTERN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"

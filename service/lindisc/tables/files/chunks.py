@@ -49,7 +49,7 @@ def as_strings(array: pa.Array) -> pa.Array:
         return as_strings(array.dictionary).take(array.indices)
     if pa.types.is_floating(array.type):
         return pa.array(map(cell_text, as_floats(array).tolist()), pa.large_string())
-    if pa.types.is_timestamp(array.type) and array.type.tz:
+    if pa.types.is_timestamp(array.type) and array.type != pa.timestamp(array.type.unit):
         # Spelt in UTC, since the file's zone may be unknown here.
         array = array.view(pa.timestamp(array.type.unit, "+00:00"))
     return array.cast(pa.large_string())

@@ -16,7 +16,7 @@ from lindisc.tables.files.typed import reading, typed_source
 _PAGE_BYTES = 3 << 20
 """What a column holds while it is read: writers aim at a megabyte each for a page and for the dictionary."""
 
-_SMALL_DICTIONARY = 4 << 20
+_SMALL_GROUP = 32 << 20
 SMALLER_GROUPS = "Write the file with smaller row groups."
 
 
@@ -49,23 +49,16 @@ def parquet_batches(
     """Columns come in the order of `schema`. Those that cannot be features are not read."""
     families = dict(zip(schema.names, map(family, schema.types), strict=True))
     wanted = [name for name, kind in families.items() if kind != "unsupported"]
-    rows, coded = block_rows(len(schema), limits), set()
+    # Only the groups' totals are used: asked about a column chunk of a damaged file, pyarrow can abort the process.
+    rows, largest = block_rows(len(schema), limits), 0
     for group in row_groups(metadata):
-        if "text" not in families.values() and 4 * group.total_byte_size <= limits.memory:
-            continue
-        chunks = [group.column(index) for index in range(group.num_columns)]
-        held = sum(min(chunk.total_uncompressed_size, _PAGE_BYTES) for chunk in chunks)
-        check_memory(2 * held, limits, "A row group of this file", SMALLER_GROUPS)
-        if group.total_byte_size > 0:
-            rows = min(rows, max(1, 4 * block_bytes(limits) * group.num_rows // group.total_byte_size))
-        # Read as a dictionary, a repeated string is measured before it is spelt out in every row.
-        coded |= {
-            chunk.path_in_schema
-            for chunk in chunks
-            if families.get(chunk.path_in_schema) == "text"
-            and chunk.has_dictionary_page
-            and chunk.total_compressed_size < _SMALL_DICTIONARY
-        }
+        largest = max(largest, size := group.total_byte_size)
+        if size > 0 and "text" in families.values():
+            rows = min(rows, max(1, 4 * block_bytes(limits) * group.num_rows // size))
+    check_memory(2 * min(largest, _PAGE_BYTES * len(wanted)), limits, "A row group of this file", SMALLER_GROUPS)
+    # Read as a dictionary, a repeated string is measured before it is spelt out in every row. But a dictionary grows
+    # through its row group, so large groups are read plainly.
+    coded = [name for name, kind in families.items() if kind == "text" and largest <= _SMALL_GROUP]
     buffer = min(1 << 20, max(1 << 12, limits.memory // (16 * max(len(wanted), 1))))
     with pq.ParquetFile(path, metadata=metadata, read_dictionary=coded, pre_buffer=False, buffer_size=buffer) as file:
         as_stored = len(wanted) == len(schema) and file.schema_arrow.equals(schema)
