@@ -9,7 +9,7 @@ from lindisc.operations.memory import PassCost
 from tests.awkward_table import MERGING, as_parquet, assert_same_model, awkward_table, link, write_parts
 from tests.server import Server, refused
 
-TABLE = awkward_table(30_000)
+TABLE = awkward_table(15_000)
 COLUMNS = {"label": "kind", "weight_column": "weight"}
 
 
@@ -18,7 +18,7 @@ def tight(tmp_path_factory):
     root = tmp_path_factory.mktemp("root")
     write_parts(TABLE, root / "parts", 7)
     pq.write_table(TABLE, root / "whole.parquet")
-    with Server(tmp_path_factory.mktemp("tight"), "--source-root", root, "--memory-limit", "24MB") as server:
+    with Server(tmp_path_factory.mktemp("tight"), "--source-root", root, "--memory-limit", "12MB") as server:
         link(server, "parts", "parts")
         link(server, "one-row-group", "whole.parquet")
         server.upload("stored", as_parquet(TABLE))

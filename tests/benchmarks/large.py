@@ -29,7 +29,7 @@ WIDTH = 28
 GROUP_ROWS = 100_000
 MEMORY_LIMIT = 10**9
 SAME_OBJECTIVE = 1e-8
-PEER_TOLERANCES = {"newton": 1e-2, "lbfgs": 10.0}
+PEER_TOLERANCES = {"newton": lambda rows: 0.1, "lbfgs": lambda rows: 1e-5 * rows}
 """The loosest powers of ten at which each solver still reaches the same objective."""
 
 
@@ -134,11 +134,12 @@ def workers(folder, arguments):
 def peer(folder, arguments):
     heading(f"`logistic` on two workers, {arguments.cluster_rows:,} × {WIDTH} from Parquet")
     with on_cluster(folder, arguments, 2, arguments.peer_python) as (server, address):
-        script = [arguments.peer_python, "-P", Path(__file__).with_name("peer_dask_ml.py")]
+        script = [arguments.peer_python, "-P", "-Wignore", Path(__file__).with_name("peer_dask_ml.py")]
         runs = {solver: [] for solver in PEER_TOLERANCES}
 
         def run(solver):
-            command = [*script, address, folder / "cluster.parquet", solver, str(PEER_TOLERANCES[solver])]
+            tolerance = PEER_TOLERANCES[solver](arguments.cluster_rows)
+            command = [*script, address, folder / "cluster.parquet", solver, str(tolerance)]
             runs[solver].append(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
 
         fit = partial(train, server, "logistic", "table", l2=0)
@@ -157,7 +158,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(parts)}. By default all that can run.")
     parser.add_argument("--rows", type=int, default=20_000_000, help="Of the larger table in `memory`.")
-    parser.add_argument("--cluster-rows", type=int, default=4_000_000)
+    parser.add_argument("--cluster-rows", type=int, default=6_000_000)
     parser.add_argument("--peer-python")
     arguments = parser.parse_args()
     chosen = arguments.parts or [name for name in parts if name != "peer" or arguments.peer_python]

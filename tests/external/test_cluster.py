@@ -149,7 +149,7 @@ def test_a_killed_worker_changes_no_digit(cluster, clustered):
     assert [found[name] for name in ("weights", "bias")] == [expected[name] for name in ("weights", "bias")]
 
 
-def test_workers_with_several_threads_and_no_room_agree(cluster, clustered, in_memory):
+def test_a_worker_with_several_threads_that_keeps_nothing_agrees(cluster, clustered, in_memory):
     cluster.kill_workers()
     cluster.start_workers(1, threads=3, memory="0")
     assert_same_model(clustered.train("logistic", **LINKED), in_memory("logistic", {}))
@@ -182,6 +182,7 @@ def test_a_scheduler_that_is_absent_silent_or_without_workers_is_reported(cluste
         empty.start_scheduler()
         assert "no workers" in refusal("idle", empty.address)
         assert "No Dask scheduler answered" in absent.result()
+        assert "TLS settings" in refusal("misnamed", empty.address.replace("tcp", "tls"))
     assert "was lost" in ended(clustered, model)["error"]["message"]
     end(cluster.scheduler)
 

@@ -73,7 +73,8 @@ class Cluster:
         if self._client.status != "running":
             raise _scheduler_lost()
         key = f"lindisc{function.__name__}-{secrets.token_hex(16)}"
-        return self._client.submit(function, *arguments, key=key, workers=[address], allow_other_workers=True)
+        with _dask_errors():
+            return self._client.submit(function, *arguments, key=key, workers=[address], allow_other_workers=True)
 
     def _summary(self, future: Future) -> Any:
         outcome = pickle.loads(self._run(partial(self._watched, future)))
@@ -82,15 +83,8 @@ class Cluster:
         return outcome
 
     def _run(self, work: Callable[[], Awaitable[S]]) -> S:
-        try:
+        with _dask_errors():
             result: S = self._client.sync(work)
-        except KilledWorker:
-            message = "Every Dask worker that took this training died. They may need more memory."
-            raise Unavailable("cluster_unavailable", message) from None
-        except ImportError:
-            raise _mismatch() from None
-        except (OSError, FutureCancelledError):
-            raise _scheduler_lost() from None
         return result
 
     async def _watched(self, future: Future) -> bytes:
@@ -122,16 +116,30 @@ def connected(address: str, probe: Piece) -> Iterator[Cluster]:
     try:
         # Without direct_to_workers, the scheduler is the only address that this process connects to.
         client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, direct_to_workers=False)
-    except (OSError, ValueError, ImportError):
-        message = (
-            f"No Dask scheduler answered at --dask-scheduler within {PATIENCE_SECONDS} s. Scoring is not affected."
-        )
+    except OSError:
+        message = f"No Dask scheduler answered at --dask-scheduler within {PATIENCE_SECONDS} s."
+        raise Unavailable("cluster_unavailable", message) from None
+    except (ValueError, TypeError, ImportError, RuntimeError):
+        message = "Dask cannot use --dask-scheduler. Check the address, Dask's TLS settings and its version."
         raise Unavailable("cluster_unavailable", message) from None
     try:
         yield Cluster(client, probe)
     finally:
         with suppress(OSError):
             client.close(timeout=_SECONDS_BETWEEN_CHECKS)
+
+
+@contextmanager
+def _dask_errors() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker:
+        message = "Every Dask worker that took this training died. They may need more memory."
+        raise Unavailable("cluster_unavailable", message) from None
+    except ImportError:
+        raise _mismatch() from None
+    except (OSError, FutureCancelledError):
+        raise _scheduler_lost() from None
 
 
 def _scheduler_lost() -> Unavailable:
