@@ -61,6 +61,15 @@ def choose_file(page, name, text):
     page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": text.encode()})
 
 
+def drop_file(page, name, text):
+    holding = """([name, text]) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([text], name));
+        return transfer;
+    }"""
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": page.evaluate_handle(holding, [name, text])})
+
+
 def traces(scope):
     """The data that Plotly has drawn in `scope`."""
     scope.locator(".main-svg").first.wait_for()

@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from lindisc.criteria.registry import CRITERIA
-from tests.external.browser import button, card, choose_file, chromium, confirm, traces, visit
+from tests.external.browser import button, card, choose_file, chromium, confirm, drop_file, traces, visit
 from tests.server import Server, wait_until
 
 KEY = "a-key-for-this-test-only"
@@ -176,9 +176,19 @@ def test_refusals_offer_a_way_out(browser, server):
         expect(card(page, "Options")).to_contain_text("ignore_casetrue")
 
         page.get_by_role("link", name="Data").click()
-        choose_file(page, "doubtful.csv", as_csv(["x", "y"], [[1, "a"], [2, "a"], [4, "b"], [5, "b"]]))
+        drop_file(page, "doubtful.csv", as_csv(["x", "y"], [[1, "a"], [2, "a"], [4, "b"], [5, "b"]]))
         expect(page.locator("h1")).to_have_text("doubtful-2")
         assert server.get("/datasets/doubtful").json()["rows"] == 30
+
+
+def test_a_bare_import_with_very_long_integer_labels(browser, server):
+    labels = [2**53 + 1, 2**53 + 3]
+    document = server.get(f"/models/{server.train(samples=[[1], [2]], labels=labels)['id']}/export").json()
+    del document["model"]["report"]
+    model = server.post("/models/import", json=document).json()
+    with visit(browser, server, f"#/models/{model['id']}") as page:
+        page.get_by_label("column_1").fill("0")
+        expect(page.locator(".verdict strong")).to_have_text(str(labels[0]))
 
 
 def test_a_long_training_shows_progress_and_can_be_cancelled(browser, server):

@@ -50,8 +50,9 @@ export async function send(method, path, options = {}) {
   }
 }
 
-// A label of more than 15 digits would be rounded to another label, so it is kept as its text.
-const keepLongIntegers = (_, value, { source } = {}) => (/^-?\d{16,}$/.test(source) ? source : value);
+// An integer label beyond 2⁵³ would be rounded to another label, so it is kept as its text.
+const keepLongIntegers = (_, value, { source } = {}) =>
+  !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? source : value;
 
 /** The reply's JSON. `json` is a body to send as JSON, and `body` a file to send as it is. */
 export async function call(method, path, { json, ...options } = {}) {

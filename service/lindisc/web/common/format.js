@@ -7,8 +7,14 @@ const signed = (text) => text.replace("-", "−");
 export const count = formatter({ maximumFractionDigits: 1 });
 export const plural = (amount, noun, nouns = `${noun}s`) => `${count(amount)} ${amount === 1 ? noun : nouns}`;
 export const moment = (text) => new Date(text).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
-export const shortened = (text, limit) =>
-  [...text].length > limit ? `${[...text].slice(0, limit - 1).join("")}…` : text;
+
+/** Cuts the middle, since long names tend to differ at one of their ends. */
+export function shortened(text, limit) {
+  const characters = [...text];
+  const tail = Math.floor(limit / 3);
+  if (characters.length > limit) characters.splice(limit - tail - 1, characters.length - limit + 1, "…");
+  return characters.join("");
+}
 
 export function number(value) {
   const size = Math.abs(value);

@@ -6,7 +6,8 @@ import { duration, percent } from "../common/format.js";
 import { busy, button, card, chip, hint, meter, named, table } from "../common/widgets.js";
 import { optionsFor, sampleSet } from "./choices.js";
 
-const FOLDS = 5;
+// With many rows, more folds add time and no precision.
+const foldsFor = (rows) => (rows > 100_000 ? 3 : 5);
 const SECONDS_EACH = 10;
 
 const FEW_POINTS = { samples: [[0], [1], [2], [3]], labels: [0, 1, 0, 1] };
@@ -22,7 +23,7 @@ async function measure(name, samples, options, signal) {
   return { measured, seconds: report.seconds, stoppedEarly };
 }
 
-export function comparisonCard(criteria, choices, leaving, train) {
+export function comparisonCard({ rows }, criteria, choices, leaving, train) {
   const body = h("div.stack.comparison");
   const corner = h(
     "div.corner",
@@ -75,7 +76,7 @@ export function comparisonCard(criteria, choices, leaving, train) {
     stop.abort();
     stop = new AbortController();
     const signal = AbortSignal.any([stop.signal, leaving]);
-    const { cv: folds = FOLDS, time_limit: seconds = SECONDS_EACH } = choices.sharedOptions;
+    const { cv: folds = foldsFor(rows), time_limit: seconds = SECONDS_EACH } = choices.sharedOptions;
     const samples = sampleSet(choices);
     const entries = criteria.map(({ name }) => ({ name, state: "Waiting", options: optionsFor(choices, name) }));
     const comparison = (choices.comparison = { entries, label: choices.label, folds, seconds, running: true });

@@ -3,7 +3,6 @@
 import { call, get } from "../common/api.js";
 import { fill, h } from "../common/dom.js";
 import { plural } from "../common/format.js";
-import { loadPlotly } from "../common/plot.js";
 import { specification } from "../common/spec.js";
 import {
   busy,
@@ -77,13 +76,11 @@ export async function datasetView({ name, signal, reload }) {
   };
 
   const columns = columnsCard(dataset, choices);
-  const comparison = comparisonCard(criteria, choices, signal, (criterion) => training.trainWith(criterion));
+  const comparison = comparisonCard(dataset, criteria, choices, signal, (criterion) => training.trainWith(criterion));
   const training = trainingCard(dataset, criteria, choices, signal, {
     onchange: columns.refresh,
     compare: comparison.run,
   });
-  // A model's view comes next, and reports it if this fails.
-  requestAnimationFrame(() => setTimeout(() => loadPlotly().catch(() => {})));
 
   const size = `${plural(dataset.rows, "row")}, ${plural(dataset.columns.length, "column")}`;
   return [

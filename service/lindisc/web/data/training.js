@@ -3,6 +3,7 @@
 import { post } from "../common/api.js";
 import { fill, h } from "../common/dom.js";
 import { shortened } from "../common/format.js";
+import { loadPlotly } from "../common/plot.js";
 import { schemaFields } from "../common/schema-form.js";
 import { button, card, field, form, hint, outcome, select } from "../common/widgets.js";
 import { optionsFor, sampleSet } from "./choices.js";
@@ -63,6 +64,8 @@ export function trainingCard({ columns }, criteria, choices, signal, { onchange,
       const model = await post(`train/${choices.criterion}`, request);
       if (!signal.aborted) location.hash = `#/models/${model.id}`;
     }, "Checking the table");
+    // It loads while the server works. If that fails, the model's plots try again and say so.
+    loadPlotly().catch(() => {});
   }
 
   function compareAll() {

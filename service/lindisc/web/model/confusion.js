@@ -6,7 +6,7 @@ import { card, empty, hint, named, select, table } from "../common/widgets.js";
 
 const MOST_IN_A_PAIR = 10;
 const MOST_IN_A_GRID = 30;
-const MOST_MISTAKES = 12;
+const MOST_MISTAKES = 8;
 
 const total = (cells) => cells.reduce((sum, cell) => sum + cell, 0);
 

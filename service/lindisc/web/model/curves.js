@@ -88,10 +88,7 @@ export function scoresCard(model) {
     curves.slice(index * size, (index + 1) * size),
   );
   const show = (index) => fill(body, lanes(edges, groups[index]));
-  const choices = groups.map((group, index) => [
-    index,
-    [group[0], group.at(-1)].map(({ name }) => shortened(name, 16)).join(" to "),
-  ]);
+  const choices = groups.map(({ length }, index) => [index, `Classes ${index * size + 1}–${index * size + length}`]);
   const chooser = select(choices, { "aria-label": "Classes of the scores", onchange: () => show(chooser.value) });
   show(0);
   const key = legend([

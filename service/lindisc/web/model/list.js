@@ -44,7 +44,7 @@ function modelCells({
     label ? named(label) : "–",
     count(classes.length),
     status === "ready" ? count(features) : "–",
-    status === "ready" ? percent(1 - errors / samples) : chip(status, status === "failed" ? "error" : "warning"),
+    samples ? percent(1 - errors / samples) : chip(status, { ready: "good", failed: "error" }[status] ?? "warning"),
     moment(created_at),
   ];
 }

@@ -75,16 +75,18 @@ function readyContent(model, signal, aliasChips) {
     );
     curl.update({ model: names[0] ?? model.id });
   };
+  // An imported model may come without the report of its training.
+  const reported = (part) => model.report && part(model);
   return [
-    tiles(model),
+    reported(tiles),
     warnings([...model.warnings, ...(model.cross_validation?.warnings ?? [])]),
     h(
       "div.plots",
       {},
       weightsCard(model),
-      scoresCard(model),
-      confusionCard(model),
-      objectiveCard(model),
+      reported(scoresCard),
+      reported(confusionCard),
+      reported(objectiveCard),
       model.tuning && tuningCard(model.tuning),
     ),
     scoringCard(model, signal, (record) => curl.update({ records: [record] })),

@@ -43,7 +43,7 @@ export async function playgroundView({ signal }) {
     // A preset's story holds only for its own points.
     const own =
       new Set(scene.points.map(({ label }) => label)).size > 1
-        ? "These are your own points. Try a third class, or drag a point far away."
+        ? "These are your own points. Drag one far away, and see which boundaries follow it."
         : BLANK.story;
     fill(story, preset?.story ?? own);
     presetButtons.forEach((element, index) => (element.ariaPressed = PRESETS[index] === preset));
