@@ -1,6 +1,7 @@
 """Job processes, started when first needed and kept warm for a while."""
 
 import asyncio
+import mmap
 import os
 import pickle
 import shutil
@@ -9,8 +10,9 @@ import socket
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from lindisc.errors import InvalidInput, LindiscError, Unavailable
@@ -82,6 +84,13 @@ class JobProcess:
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self.retirement: asyncio.TimerHandle | None = None
 
+    @property
+    def resident(self) -> int:
+        """Bytes in memory, where the system tells."""
+        with suppress(OSError):
+            return int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
+        return 0
+
     async def call(self, *work: object) -> object:
         was_idle = self._streams is not None
         if self._streams is None:
@@ -143,6 +152,9 @@ class Pool:
         return cast(T, outcome)
 
     def _take(self) -> JobProcess:
+        # Allocators keep much of what a large job freed, which would count against the next.
+        while self._idle and self._idle[-1].resident > self._context.idle_memory:
+            self._retire(self._idle[-1])
         if not self._idle:
             return JobProcess(self._context)
         process = self._idle.pop()  # The last one used has the most libraries loaded.

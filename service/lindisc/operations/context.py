@@ -7,7 +7,6 @@ from pathlib import Path
 
 from lindisc.operations.scorer import Scorers
 from lindisc.settings import Settings
-from lindisc.solvers.runner import Threads
 from lindisc.store.aliases import Aliases
 from lindisc.store.database import Database
 from lindisc.store.datasets import Datasets
@@ -15,6 +14,8 @@ from lindisc.store.models import Models
 
 _PROGRAM_MEMORY = 250 * 10**6
 """What Python and the libraries of a job take before it reads anything."""
+_HEADROOM = 50 * 10**6
+"""For libraries that a job loads as it goes, and for what allocators keep back."""
 
 
 def temporary_root(settings: Settings) -> Path:
@@ -29,9 +30,10 @@ class Context:
         self.settings, self.scratch = settings, scratch
         self.owner = owner
         """Names the server process that this work belongs to."""
-        self.memory = max(settings.memory_limit - _PROGRAM_MEMORY, settings.memory_limit // 4)
+        self.idle_memory = _PROGRAM_MEMORY + settings.memory_limit // 20
+        """The most that a job process may hold when it begins a job."""
+        self.memory = max(settings.memory_limit - self.idle_memory - _HEADROOM, settings.memory_limit // 4)
         """Bytes that a job may spend on data."""
-        self.threads = Threads(settings.threads)
         self.database = Database(settings.data_dir, settings.read_only)
         self.models = Models(self.database)
         self.aliases = Aliases(self.database, self.models)

@@ -10,6 +10,7 @@ import numpy as np
 from lindisc.errors import InvalidInput, Notice, invalid_at
 from lindisc.operations.context import Context
 from lindisc.operations.inputs import labelling, opened_source
+from lindisc.operations.memory import PassCost
 from lindisc.operations.scorer import Scorer, check_finite
 from lindisc.schemas.common import Caution
 from lindisc.schemas.decoding import Body, decode_samples
@@ -19,7 +20,7 @@ from lindisc.solvers.arrays import Floats
 from lindisc.solvers.decision import Decision, score
 from lindisc.solvers.metrics import Measures
 from lindisc.solvers.rows import add
-from lindisc.solvers.runner import Runner
+from lindisc.solvers.runner import Runner, Threads
 from lindisc.tables.encoding import Gaps
 from lindisc.tables.labels import class_lookup
 from lindisc.tables.samples import EncodedPiece, dropped_notices
@@ -52,7 +53,10 @@ def evaluate(context: Context, name: str, body: Body) -> bytes:
     request, matrix = decode_samples(EvaluateRequest, body, context.memory)
     with opened_source(context, request, matrix, scorer.encoding) as source:
         discriminant = Discriminant(scorer.weights, scorer.bias, scorer.decision, scorer.scale)
-        measured = measure(context.threads, encoded_for(scorer, request, source), discriminant)
+        pieces = encoded_for(scorer, request, source)
+        samples = [piece.samples for piece in pieces]
+        cost = PassCost.of(samples, scorer.encoding.width, len(scorer.classes), source.count)
+        measured = measure(Threads(cost.threads(context.settings.threads, context.memory)), pieces, discriminant)
     notices = [*measured.gaps.notices(), *dropped_notices(measured.dropped)]
     return evaluation(measured.measures, scorer.classes, notices).model_dump_json().encode()
 

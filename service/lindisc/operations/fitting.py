@@ -40,7 +40,7 @@ def fit(criterion: Criterion[Any], options: Options, samples: TrainingSet, budge
         options = options.model_copy(update={curve.option: curve.chosen, "tune": False})
     stage("fitting")
     solution = criterion.fit(problem, options)
-    found = review(samples.rows, samples.decision, solution)
+    found = review(samples.rows, samples.decision, solution, samples.encoding.means)
     return Fit(solution, found, scale_of(criterion, found), options, curve)
 
 

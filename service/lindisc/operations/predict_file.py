@@ -9,6 +9,7 @@ import numpy as np
 from lindisc.errors import Notice
 from lindisc.operations.context import Context
 from lindisc.operations.datasets import read_file
+from lindisc.operations.memory import in_small_pieces
 from lindisc.operations.scorer import Scorer
 from lindisc.schemas.datasets import ScoreFileParameters
 from lindisc.schemas.decoding import Body
@@ -33,7 +34,8 @@ def predict_file(context: Context, body: Body, parameters: ScoreFileParameters, 
 
     scorer = context.scorers.get(parameters.model)
     path, found = read_file(context, body, parameters, scorer.encoding.names, parameters.keep)
-    source = FileSource(open_stored(path, found.columns))
+    table = in_small_pieces(open_stored(path, found.columns), context.memory, added=3 * len(scorer.classes))
+    source = FileSource(table)
     reader, gaps = scorer.encoding.reader(source), Gaps()
     kept = source.find(tuple(dict.fromkeys(parameters.keep)))
     classes = list(map(label_text, scorer.classes))

@@ -18,7 +18,8 @@ from lindisc.solvers.rows import Block, Rows, join
 HISTORY_LENGTH = 200
 _BINS = 30
 _SAMPLE_SCORES = 2**15
-_SAMPLE_CELLS = 2**17
+_MOST_SCORES = 2**21
+_SAMPLE_ROWS = 2**13
 
 
 @dataclass(frozen=True)
@@ -32,33 +33,24 @@ class Review:
     scores: Block
     """An even sample of the rows, with scores in place of features."""
     scores_step: int
-    features: Block
-    """A smaller one, of the features."""
+    deviations: Floats
+    """Of each feature, in a sample of the rows. Infinite where the squares overflow."""
 
     def scale(self, prior: Scale | None = None) -> Scale:
         sample = self.scores
         weights = self.scores_step * (np.ones(len(sample)) if sample.weights is None else sample.weights)
         return fit_scale(sample.x, sample.classes, weights, self.decision, prior)
 
-    def deviations(self, means: Floats) -> Floats:
-        distances = np.abs(self.features.x - means)
-        largest = np.maximum(distances.max(axis=0), np.finfo(np.float64).tiny)  # Keeps the squares in range.
-        spread: Floats = largest * np.sqrt(
-            np.average((distances / largest) ** 2, axis=0, weights=self.features.weights)
-        )
-        return np.nan_to_num(spread)
 
-
-def review(rows: Rows, decision: Decision, solution: Solution) -> Review:
+def review(rows: Rows, decision: Decision, solution: Solution, means: Floats) -> Review:
     weights, bias = np.ascontiguousarray(solution.coefficients[:, 1:]), solution.coefficients[:, 0].copy()
-    scores_step = _step(rows.count, max(_SAMPLE_SCORES // decision.class_count, 100 * decision.class_count))
-    features_step = _step(rows.count, max(_SAMPLE_CELLS // rows.width, 200))
-    table, total, scores, features = rows.summarise(
-        partial(_of_block, weights, bias, decision, scores_step, features_step)
-    )
+    classes = decision.class_count
+    scores_step = _step(rows.count, min(max(_SAMPLE_SCORES // classes, 100 * classes), _MOST_SCORES // classes))
+    steps = scores_step, _step(rows.count, _SAMPLE_ROWS)
+    table, total, scores, squares, seen = rows.summarise(partial(_of_block, weights, bias, decision, means, *steps))
     if not math.isfinite(total + solution.objective + solution.coefficients.sum()):
         raise InvalidInput("overflow", "The numbers are too large or too small to train on. Rescale them.")
-    return Review(weights, bias, decision, table, join(scores), scores_step, join(features))
+    return Review(weights, bias, decision, table, join(scores), scores_step, np.sqrt(squares / seen))
 
 
 def _step(count: int, wanted: int) -> int:
@@ -70,16 +62,15 @@ def _step(count: int, wanted: int) -> int:
 
 
 def _of_block(
-    weights: Floats, bias: Floats, decision: Decision, scores_step: int, features_step: int, block: Block
-) -> tuple[Floats, float, list[Block], list[Block]]:
+    weights: Floats, bias: Floats, decision: Decision, means: Floats, scores_step: int, features_step: int, block: Block
+) -> tuple[Floats, float, list[Block], Floats, float]:
     scores = score(block.x, weights, bias)
     scored = Block(scores, block.classes, block.weights, None, block.start)
-    return (
-        confusion(scores, block, decision),
-        float(scores.sum()),
-        [scored.every(scores_step)],
-        [block.every(features_step)],
-    )
+    sample = block.take(slice(-block.start % features_step, None, features_step))
+    shares = np.ones(len(sample)) if sample.weights is None else sample.weights
+    distances = sample.x - means
+    spread = shares @ np.square(distances, out=distances), float(shares.sum())
+    return confusion(scores, block, decision), float(scores.sum()), [scored.every(scores_step)], *spread
 
 
 def report(solution: Solution, found: Review, seconds: float) -> Report:

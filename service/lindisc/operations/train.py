@@ -1,5 +1,6 @@
 """Training a model and storing it."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from lindisc.solvers.arrays import Floats
 from lindisc.solvers.problem import Budget
 from lindisc.store.database import now
 from lindisc.store.models import document_of, with_aliases
+from lindisc.tables.encoding import Encoding
 
 SCALE_STATE = "probability_curvature"
 _QUICK_CELLS = 200_000
@@ -115,10 +117,10 @@ def _trained(
     samples, encoding = data.samples, data.samples.encoding
     budget = budget_for(context, options, data.memory, began, progress)
     fitted = fit(criterion, options, samples, share_of(budget, 1 + (options.cv or 0)), progress.stage)
-    model, state = finished(shell, fitted, data.notices, time.monotonic() - began)
-    deviations = fitted.review.deviations(encoding.means)[encoding.starts].tolist()
+    model, state = finished(shell, fitted, encoding, data.notices, time.monotonic() - began)
+    deviations = fitted.review.deviations[encoding.starts].tolist()
     for column, deviation in zip(encoding.columns, deviations, strict=True):
-        if column.type == "number":
+        if column.type == "number" and math.isfinite(deviation):
             column.deviation = deviation
     model.columns, model.feature_names = list(encoding.columns), list(encoding.feature_names)
     if curve := fitted.curve:
@@ -128,10 +130,15 @@ def _trained(
     return model, state
 
 
-def finished(shell: Model, fitted: Fit, notices: Sequence[Notice], seconds: float) -> tuple[Model, dict[str, Floats]]:
+def finished(
+    shell: Model, fitted: Fit, encoding: Encoding, notices: Sequence[Notice], seconds: float
+) -> tuple[Model, dict[str, Floats]]:
     """`shell` with the weights and the report of a fit, and the state that an update would continue from."""
     solution = fitted.solution
     notices = [*notices, *(fitted.curve.notices if fitted.curve else ()), *solution.notices]
+    # The levels of a category add up to 1. The rank that this costs is our doing, and no news to the user.
+    if encoding.spans and solution.redundant <= len(encoding.spans):
+        notices = [notice for notice in notices if notice.code != "rank_deficient"]
     changes = {
         "status": "ready",
         "progress": None,

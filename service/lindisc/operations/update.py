@@ -100,7 +100,7 @@ def _updated(
             solution = criterion.update(problem, options, state)
         except np.linalg.LinAlgError:
             raise _overflow() from None
-        found = review(rows, scorer.decision, solution)
+        found = review(rows, scorer.decision, solution, scorer.encoding.means)
     changes = {
         "id": new_model_id(),
         "parent": parent.id,
@@ -112,7 +112,9 @@ def _updated(
     }
     fitted = Fit(solution, found, scale_of(criterion, found, prior), options)
     notices = [*gaps.notices(), *dropped_notices(dropped)]
-    model, state = finished(parent.model_copy(update=changes), fitted, notices, time.monotonic() - began)
+    model, state = finished(
+        parent.model_copy(update=changes), fitted, scorer.encoding, notices, time.monotonic() - began
+    )
     if not state:  # One wild sample must not end a stream of updates, least of all with `replace`.
         raise _overflow()
     return model, state

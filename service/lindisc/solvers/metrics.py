@@ -32,16 +32,22 @@ class Ranking:
         return merged.sorted() if sum(run.shape[1] for run in merged.runs) > 2 * MAX_DISTINCT_SCORES else merged
 
     def sorted(self) -> "Ranking":
-        table = np.concatenate(self.runs, axis=1)
-        scores, positive, negative = table.take(table[0].argsort(), axis=1)
-        bits = self.dropped_bits
+        """A field at a time, which halves the memory."""
+        order = self._field(0).argsort()
+        scores, bits = self._field(0).take(order), self.dropped_bits
         while True:
-            rounded = (scores.view(np.int64) >> bits << bits).view(np.float64)
-            starts = np.flatnonzero(np.concatenate([[True], rounded[1:] != rounded[:-1]]))
-            if len(starts) <= MAX_DISTINCT_SCORES:
-                sums = np.add.reduceat(positive, starts), np.add.reduceat(negative, starts)
-                return Ranking([np.array([rounded[starts], *sums])], bits)
+            scores.view(np.int64)[:] &= -1 << bits
+            is_new = np.concatenate([[True], scores[1:] != scores[:-1]])
+            if np.count_nonzero(is_new) <= MAX_DISTINCT_SCORES:
+                break
             bits = max(bits + 2, 24)
+        starts = np.flatnonzero(is_new)
+        scores = scores[starts]
+        sums = [np.add.reduceat(self._field(index).take(order), starts) for index in (1, 2)]
+        return Ranking([np.array([scores, *sums])], bits)
+
+    def _field(self, index: int) -> Floats:
+        return np.concatenate([run[index] for run in self.runs])
 
     def area(self) -> float | None:
         """The chance that a positive sample outscores a negative one, with ties counting half."""

@@ -121,11 +121,13 @@ class Reader:
     numbers: Names
     categories: Names
 
-    def blocks(self, frame: Frame, gaps: Gaps | None, rows: Integers | None = None) -> Iterator[Floats]:
-        """The features of the frame, or of some of its rows, a block at a time."""
+    def blocks(
+        self, frame: Frame, gaps: Gaps | None, rows: Integers | None = None, outputs: int = 0
+    ) -> Iterator[Floats]:
+        """The features of the frame, or of some of its rows, a block at a time. Each row will get `outputs` scores."""
         numbers = frame.matrix(self.numbers)
         positions = frame.positions(self.categories, self.encoding.lookups) if self.categories else None
-        size = block_rows(self.encoding.width)
+        size = block_rows(max(self.encoding.width, outputs))
         for low in range(0, frame.count if rows is None else len(rows), size):
             part = slice(low, low + size) if rows is None else rows[low : low + size]
             filled = numbers[part] if frame.is_complete(self.numbers) else self._fill(numbers[part], gaps)

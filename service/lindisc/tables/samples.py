@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from lindisc.errors import Fault, InvalidInput, Notice, listed, quoted
-from lindisc.solvers.arrays import Floats, Integers, Mask
+from lindisc.solvers.arrays import Floats, Integers
 from lindisc.solvers.rows import Block
 from lindisc.tables.encoding import Gaps, Reader
 from lindisc.tables.frames import Frame, Names, frame_of, look_up
@@ -40,16 +40,12 @@ class SamplePiece:
     missing: str
     numbers: Names
     categories: Names
-    within: Mask | None = None
-    """The rows of one side of a fold."""
 
     def open(self) -> Kept:
         frame = frame_of(self.piece)
         labels = self.labels or frame.texts(str(self.label))
         weights = self._read_weights(frame, self.weights) if isinstance(self.weights, str) else self.weights
         keep = np.ones(frame.count, dtype=bool) if weights is None else weights > 0
-        if self.within is not None:
-            keep &= self.within
         wanted = np.count_nonzero(keep)
         unlabelled = labels.codes < 0
         if self.missing == "drop":
@@ -112,7 +108,7 @@ class EncodedPiece:
     def encode(self, kept: Kept, gaps: Gaps | None) -> Iterator[Block]:
         classes = self.samples.classes(kept, self.classes)
         low = 0
-        for x in self.reader.blocks(kept.frame, gaps, kept.rows):
+        for x in self.reader.blocks(kept.frame, gaps, kept.rows, len(self.classes) - 1):
             part = slice(low, low + len(x))
             weights, margins = (None if values is None else values[part] for values in (kept.weights, kept.margins))
             yield Block(x, classes[part], weights, margins, self.start + low)

@@ -109,15 +109,17 @@ def _means(kept: Kept, names: Names) -> tuple[Floats, Floats, Counter[str]]:
         kept.frame.mark_complete(names)
     # A constant column's mean must be that very number, or filling would make the column vary. So a column that may
     # be constant, or that has holes, is averaged again around one of its own values.
-    again: Integers = np.flatnonzero(~(np.abs(means - numbers[0]) > 1e-9 * np.abs(means)))
-    doubtful = numbers[:, again]
-    absent = np.isnan(doubtful)
-    origin = np.nan_to_num(doubtful[absent.argmin(axis=0), np.arange(len(again))])
-    present[again] = weights @ ~absent
-    sums = weights @ np.where(absent, 0, doubtful - origin)
-    means[again] = origin + np.divide(sums, present[again], out=np.zeros_like(sums), where=present[again] > 0)
-    holes = zip(again.tolist(), absent.sum(axis=0).tolist(), strict=True)
-    return means, present, Counter({names[index]: count for index, count in holes if count})
+    suspects: Integers = np.flatnonzero(~(np.abs(means - numbers[0]) > 1e-9 * np.abs(means)))
+    holes, at_once = np.zeros(len(names), np.intp), 1 + 2**17 // len(numbers)
+    for low in range(0, len(suspects), at_once):
+        again = suspects[low : low + at_once]
+        doubtful = numbers[:, again]
+        absent = np.isnan(doubtful)
+        origin = np.nan_to_num(doubtful[absent.argmin(axis=0), np.arange(len(again))])
+        present[again], holes[again] = weights @ ~absent, absent.sum(axis=0)
+        sums = weights @ np.where(absent, 0, doubtful - origin)
+        means[again] = origin + np.divide(sums, present[again], out=np.zeros_like(sums), where=present[again] > 0)
+    return means, present, Counter({names[index]: int(holes[index]) for index in np.flatnonzero(holes)})
 
 
 def fitted_columns(survey: Survey, names: Names, numbers: Names, ignore_case: bool | None) -> list[ModelColumn]:
