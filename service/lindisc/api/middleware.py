@@ -20,19 +20,24 @@ from lindisc.jobs.process import trace_of
 
 _USABLE_ID = re.compile(rb"[\w.-]{1,64}")
 _CLIENT_GONE = 499
+_PROBES = frozenset({"/health", "/v2/health/live", "/v2/health/ready"})
 
 
 class Envelope:
     def __init__(self, app: ASGIApp, services: list[Service], routes: Sequence[Route]) -> None:
         """`services` holds the one service from start-up to shutdown."""
         self._app, self._services = app, services
-        # A plain route with a fixed path needs nothing from the layers below, which take a fifth of a small request.
-        self._direct = {
-            (route.operation.method, route.path): (route, route.get_route_handler())
-            for route in routes
-            if route.plain and not route.param_convertors
-        }
+        # A plain route needs nothing from the layers below, which would take a fifth of a small request's time.
+        self._direct = [route for route in routes if route.plain and route.operation.method == "POST"]
         self._prefix, self._numbers = secrets.token_hex(4).encode(), itertools.count(1)
+
+    def _match_directly(self, scope: Scope) -> Route | None:
+        if scope["method"] == "POST":
+            for route in self._direct:
+                if found := route.path_regex.fullmatch(scope["path"]):
+                    scope["route"], scope["path_params"] = route, found.groupdict()
+                    return route
+        return None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -60,10 +65,9 @@ class Envelope:
         failure: LindiscError | None = None
         try:
             # A probe may use any host name, and learns nothing.
-            scope["granted"] = Access.OPEN if scope["path"] == "/health" else service.gate.grant(headers)
-            if direct := self._direct.get((scope["method"], scope["path"])):
-                scope["route"], handle = direct
-                await (await handle(Request(scope, receive)))(scope, receive, send_marked)
+            scope["granted"] = Access.OPEN if scope["path"] in _PROBES else service.gate.grant(headers)
+            if direct := self._match_directly(scope):
+                await (await direct.respond(Request(scope, receive)))(scope, receive, send_marked)
             else:
                 await self._app(scope, receive, send_marked)
         except ClientDisconnect:

@@ -56,6 +56,7 @@ class Route(APIRoute):
             tags=[tag],
             response_model=None,
         )
+        self.respond = self.get_route_handler()
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = self.endpoint if self.plain else super().get_route_handler()
