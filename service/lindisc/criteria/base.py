@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
 
 from lindisc.errors import Notice, invalid_at
 from lindisc.solvers.decision import Decision
@@ -12,12 +12,28 @@ from lindisc.solvers.problem import Problem, Solution
 from lindisc.solvers.rows import Rows
 
 
-class Strict(BaseModel):
-    """Refuses unknown fields, NaN and values of a look-alike type."""
+class Wire(BaseModel):
+    """A type on the wire. It holds no NaN, and stops at a list's first bad item, which keeps a refusal quick."""
 
-    model_config = ConfigDict(
-        extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler, /) -> Any:
+        return _stopping_at_first_fault(handler(source))
+
+
+def _stopping_at_first_fault(schema: Any) -> Any:
+    if isinstance(schema, dict) and schema.get("type") in ("list", "dict"):
+        schema["fail_fast"] = True
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        _stopping_at_first_fault(part)
+    return schema
+
+
+class Strict(Wire):
+    """Refuses unknown fields and values of a look-alike type."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
 
 
 class Options(Strict):

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
+from pydantic import Field, PlainSerializer, WithJsonSchema
 
+from lindisc.criteria.base import Wire
 from lindisc.errors import Notice
 
 Tally = Annotated[
@@ -15,8 +16,8 @@ Tally = Annotated[
 """A count in which each sample counts by its weight. A whole one is written without a decimal point."""
 
 
-class Reply(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True)
+class Reply(Wire):
+    pass
 
 
 class Caution(Reply):

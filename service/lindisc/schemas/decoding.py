@@ -14,8 +14,10 @@ from typing import Any, TypeVar
 import numpy as np
 import simdjson
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from lindisc.errors import Fault, InvalidInput, TooLarge, invalid_at, quoted
+from lindisc.schemas.models import ModelExport
 from lindisc.schemas.requests import SampleSet
 from lindisc.solvers.arrays import Floats
 
@@ -26,6 +28,7 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 SampleSetT = TypeVar("SampleSetT", bound=SampleSet)
 
 MAX_FAULTS = 20
+_MOST_FAULTS_READ = 1000
 _WORTH_CUTTING = 4096
 _SLICE = 2**20
 _MATRIX_START = re.compile(rb'"samples"\s{0,99}:\s{0,99}\[')
@@ -44,8 +47,13 @@ def decode(model: type[ModelT], body: Body, memory: float) -> ModelT:
             "Upload the table as a dataset.",
         )
     try:
+        # Straight from JSON is quicker, but gives each of an export's many "field required" a copy of the body.
+        if model is ModelExport:
+            return model.model_validate(from_json(text), strict=True)
         return model.model_validate_json(text, strict=True)
     except ValidationError as error:
+        if error.error_count() > _MOST_FAULTS_READ:
+            raise invalid_at("", "invalid_request", f"{error.error_count():,} fields are unknown or wrong.") from None
         problems = error.errors(include_url=False, include_context=False, include_input=False)[:MAX_FAULTS]
         if problems[0]["type"] == "json_invalid":
             raise invalid_at("", "invalid_json", problems[0]["msg"]) from None
@@ -53,6 +61,8 @@ def decode(model: type[ModelT], body: Body, memory: float) -> ModelT:
         raise InvalidInput(
             "invalid_request", f"{faults[0].pointer or 'The body'}: {faults[0].message}", faults
         ) from None
+    except ValueError as error:
+        raise invalid_at("", "invalid_json", f"Invalid JSON: {error}") from None
 
 
 def decode_samples(model: type[SampleSetT], body: Body, memory: float) -> tuple[SampleSetT, Floats | None]:

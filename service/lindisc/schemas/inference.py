@@ -26,7 +26,7 @@ class Tensor(Reply):
 
     name: ColumnName
     """The name of a column or of an output. A matrix of samples may have any name."""
-    shape: Annotated[list[Annotated[int, Field(ge=1, lt=2**32)]], Field(min_length=1, max_length=2, fail_fast=True)]
+    shape: Annotated[list[Annotated[int, Field(ge=1, lt=2**32)]], Field(min_length=1, max_length=2)]
     """The rows, and then the columns if it has two axes."""
     datatype: Datatype
     """The type of its elements."""
@@ -68,9 +68,9 @@ class InferenceRequest(Reply):
     """Comes back in the response."""
     parameters: InferenceParameters | None = None
     """How the outputs are wanted."""
-    inputs: Annotated[list[Tensor], Field(min_length=1, fail_fast=True)]
+    inputs: Annotated[list[Tensor], Field(min_length=1)]
     """One matrix of numbers, or a tensor per column."""
-    outputs: Annotated[list[RequestedOutput], Field(max_length=3, fail_fast=True)] | None = None
+    outputs: Annotated[list[RequestedOutput], Field(max_length=3)] | None = None
     """The outputs to give, in this order. By default all."""
 
 

@@ -189,7 +189,7 @@ class StateArray(Reply):
 
     shape: Annotated[list[Annotated[int, Field(ge=0)]], Field(max_length=4)]
     """Its size along each axis."""
-    values: Annotated[list[float], Field(fail_fast=True)]
+    values: list[float]
     """Its numbers, last axis fastest."""
 
 

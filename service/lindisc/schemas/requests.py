@@ -9,38 +9,33 @@ from lindisc.criteria.base import Options, Strict
 from lindisc.criteria.registry import CRITERIA
 from lindisc.schemas.names import ColumnName, Name
 
-# Stopping at the first bad item keeps a refusal quick, however many follow.
-FIRST_FAULT = Field(fail_fast=True)
-Row = Annotated[list[float], FIRST_FAULT]
-ColumnNames = Annotated[list[ColumnName], FIRST_FAULT]
-
 
 class SampleSet(Strict):
     """Samples in exactly one of three forms: `samples`, `records` or `dataset`."""
 
-    samples: Annotated[list[Row], FIRST_FAULT] | None = None
+    samples: list[list[float]] | None = None
     """Matrix form: rows of finite numbers, all of one length."""
     labels: list[Any] | None = None
     """Matrix form: a label per row. All strings, all integers or all booleans."""
-    feature_names: ColumnNames | None = None
+    feature_names: list[ColumnName] | None = None
     """Matrix form: a name per column. Without them the columns are `column_1`, `column_2`, ..."""
-    records: Annotated[list[dict[str, Any]], FIRST_FAULT] | None = None
+    records: list[dict[str, Any]] | None = None
     """Records form: objects of numbers, strings, booleans and null."""
     dataset: Name | None = None
     """Dataset form: the name of a stored dataset."""
     label: ColumnName | None = None
     """Records and datasets: the column that holds the labels. A trained model remembers its own."""
-    features: ColumnNames | None = None
+    features: list[ColumnName] | None = None
     """Training: the only columns to use. By default all but the label and the weights."""
-    exclude: ColumnNames | None = None
+    exclude: list[ColumnName] | None = None
     """Training: columns not to use, such as ids."""
-    categorical: ColumnNames | None = None
+    categorical: list[ColumnName] | None = None
     """Training: columns to treat as categories, whatever they hold."""
     weight_column: ColumnName | None = None
     """Records and datasets: the column that holds the sample weights."""
-    sample_weights: Annotated[list[Annotated[float, Field(ge=0)]], FIRST_FAULT] | None = None
+    sample_weights: list[Annotated[float, Field(ge=0)]] | None = None
     """Matrix and records: a weight per row. 3 equals three copies of the row, and 0 its removal."""
-    margins: Annotated[list[Annotated[float, Field(gt=0)]], FIRST_FAULT] | None = None
+    margins: list[Annotated[float, Field(gt=0)]] | None = None
     """Matrix and records: the vector b, a positive number per row. All ones by default."""
 
 
