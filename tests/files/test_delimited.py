@@ -77,6 +77,11 @@ def test_an_ambiguous_mark_needs_decimal_unless_the_file_settles_it(read, cell, 
     assert read(text + f"5;2{other}5\n", SMALL_BLOCKS).numbers("a")[0] == 1234
 
 
+def test_a_single_column_of_decimal_commas_is_not_taken_for_two(read):
+    result = read("size;colour;kind\n1,5;red;a\n2,25;blue;b\n3,5;red;a\n")
+    assert result.values == {"size": [1.5, 2.25, 3.5], "colour": ["red", "blue", "red"], "kind": ["a", "b", "a"]}
+
+
 def test_one_decimal_comma_does_not_turn_points_into_thousands(read):
     result = read('a,b\n1.234,1\n2.345,2\n3.456,"2,5"\n')
     assert result.numbers("a") == [1.234, 2.345, 3.456]

@@ -55,6 +55,9 @@ def find_separator(text: str) -> str:
         # Spaces are common inside cells, so they separate only numbers, and only if no comma would do.
         if separator == " " and (not numbers or any(cell.endswith((",", ";")) for cell in cells)):
             continue
+        # Commas also come as decimal marks, so a rarer separator that fits every row and frees numbers comes first.
+        if separator in "\t;|" and numbers and len(regular) == len(rows) > 1 and not best_score[0]:
+            return separator
         # A title, or a header that holds a separator, counts for less than cells that come out as numbers.
         score = (len(regular) / len(rows) + numbers, numbers)
         if score > best_score:
