@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -85,6 +86,15 @@ def test_a_folder_is_read_in_natural_order_and_each_file_once(linking, folder):
     assert warning["code"] == "files_ignored"
     assert "notes.txt" in warning["message"]
     assert [x for x, _ in succeeded(linking.get("/datasets/parts/rows"))["rows"]] == [1, 2, 4, 5, 6]
+
+
+def test_a_folder_may_have_more_files_than_a_process_may_open(linking, folder):
+    for index in range(100, 200):
+        shutil.copy(folder / "part-2.parquet", folder / f"part-{index}.parquet")
+    link(linking, "many", folder.name)
+    for job in linking.processes()[1:]:
+        job.rlimit(psutil.RLIMIT_NOFILE, (64, 64))
+    assert succeeded(try_training(linking, "many"))["report"]["samples"] == 204
 
 
 def test_refusals_are_alike_whatever_lies_outside(linking, root):

@@ -1,6 +1,7 @@
 """A table that stays in the Parquet files where it lies."""
 
 import os
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -30,7 +31,7 @@ class _Version(NamedTuple):
     @classmethod
     def of(cls, path: Path) -> Self:
         try:
-            status = path.stat()
+            status = path.lstat()  # A symbolic link put in its place is a change too.
         except OSError:
             raise _changed(path) from None
         return cls(path, status.st_size, status.st_mtime_ns)
@@ -55,6 +56,21 @@ def _footer(version: _Version) -> _Footer:
     return _Footer(metadata, schema, dict(zip(unique_names(schema.names)[0], schema.names, strict=True)))
 
 
+class _OpenFile(threading.local):
+    """The file that this thread read last. With one for each chunk, many small files would use up the descriptors."""
+
+    _version: _Version | None = None
+
+    def of(self, version: _Version) -> pq.ParquetFile:
+        if version != self._version:
+            self._file = pq.ParquetFile(os.fspath(version.path), metadata=_footer(version).metadata, pre_buffer=False)
+            self._version = version
+        return self._file
+
+
+_OPEN_FILE = _OpenFile()
+
+
 @dataclass(frozen=True)
 class LinkedPiece:
     version: _Version
@@ -67,12 +83,12 @@ class LinkedPiece:
         """Each column is read when it is asked for, and the chunk keeps none."""
         self.version.check()
         footer = _footer(self.version)
-        file = pq.ParquetFile(os.fspath(self.version.path), metadata=footer.metadata, pre_buffer=False)
 
         def array(name: str) -> pa.Array:
             written = footer.written_names[name]
             try:
                 with reading(f"The Parquet file {quoted(self.version.path.name)}"):
+                    file = _OPEN_FILE.of(self.version)
                     column = file.read_row_groups(self.groups, [written], use_threads=False).column(written)
                     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
             finally:
@@ -90,7 +106,7 @@ def describe_parquet(files: Sequence[Path], limits: ReadLimits) -> Ingested:
     for version in versions:
         footer = _footer(version)
         for group in row_groups(footer.metadata):
-            # Two threads each hold a group, beside what the process needs for itself.
+            # A larger group would have to be read in many parts, each of which decodes all of it.
             size = max(8 * group.num_rows * len(schema), group.total_byte_size)
             check_memory(3 * size, limits, f"A row group of {quoted(version.path.name)}", SMALLER_GROUPS)
 
