@@ -45,7 +45,9 @@ def method(request):
 
 @pytest.fixture(params=[2, 3], ids=["two", "three"])
 def table(request):
-    return blobs(rows=30, width=2, classes=request.param, seed=2, spread=1.3)
+    """Classes that overlap a little, around points on a circle."""
+    x, labels = blobs(rows=30, width=2, classes=request.param, seed=4, spread=0)
+    return x + 1.3 * np.column_stack([0.01 * np.cos(2.2 * labels), 100 * np.sin(2.2 * labels)]), labels
 
 
 def scores(server, model, x):

@@ -82,11 +82,11 @@ class Scorers:
         if version != self._version or len(self._ids) > _NAMES_REMEMBERED:
             self._version = version
             self._ids.clear()
-        scorer = self._by_id.get(self._ids.get(name, ""))
-        if scorer is None:
-            scorer = self._find(name)
-        self._by_id.move_to_end(scorer.id)
-        return scorer
+        model_id = self._ids.get(name, "")
+        if model_id not in self._by_id:
+            model_id = self._find(name).id
+        self._by_id.move_to_end(model_id)
+        return self._by_id[model_id]
 
     def _find(self, name: str) -> Scorer:
         # One transaction, so that the model cannot go between finding its id and reading it.

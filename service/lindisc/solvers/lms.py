@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from lindisc.solvers.arrays import Floats
+from lindisc.solvers.copies import with_copies
 from lindisc.solvers.decision import Decision, score
 from lindisc.solvers.iteration import History, Steps, affordable_iterations, stopped_early
 from lindisc.solvers.moments import measure_moments, signed_margins
@@ -35,6 +36,7 @@ def train_lms(
 ) -> Solution:
     """Converged means that the later half of the passes changed the objective by less than `tolerance` of it, and
     that no single weight could lower it by more."""
+    problem = with_copies(problem)
     rows, decision = problem.rows, problem.decision
     targets = partial(signed_margins, decision)
     equations = NormalEquations(measure_moments(rows, targets, diagonal=True), targets, rows)
@@ -92,6 +94,7 @@ def update_lms(
     problem: Problem, l2: float, steps: Steps, shuffle: bool, seed: int, parent: Mapping[str, Floats]
 ) -> Solution:
     """One pass over the new rows. The objective is theirs alone."""
+    problem = with_copies(problem)
     learner = Learner(Learner.resuming(problem, parent), steps, problem.decision, perceptron=False, l2=l2)
     before = _objective(problem, learner, learner.current) + _objective(problem, learner, 0 * learner.current)
     learner.update(problem, shuffle, seed, _step(problem, learner))

@@ -14,8 +14,6 @@ from lindisc.solvers.arrays import Floats, Integers
 NOTES = 4
 LENGTH, CLASS, WEIGHT, MARGIN = range(-NOTES, 0)
 """A card is a sample z in the units where steps act, followed by ‖z‖² and these. One of weight 0 fills a gap."""
-MOST_COPIES = 10
-"""A row whose weight is a whole number up to this is presented that many times. Any other weight scales the step."""
 COOLING = 1000.0
 """The automatic step of LMS holds for about this many samples, and then falls as 1/√k."""
 RECENCY = 8.0
@@ -83,35 +81,35 @@ def present(
             _prefetch(np.uintp(ahead + offset))
         row = order[position]
         weight, length = cards[row, WEIGHT], 1 + cards[row, LENGTH]
-        copies, weight = (int(weight), 1.0) if weight <= MOST_COPIES and weight == int(weight) else (1, weight)
-        for _ in range(copies):
-            presented += 1
-            total_length += weight * length
-            if automatic and not perceptron:
-                # The cap keeps an outlier from overshooting. It ceases to bind as the step falls.
-                step = min(presented / (total_length * math.sqrt(1 + presented / COOLING)), 1 / (weight * length))
-            blend = (RECENCY + 1) / (presented + RECENCY)
+        if weight == 0:
+            continue
+        presented += 1
+        total_length += weight * length
+        if automatic and not perceptron:
+            # The cap keeps an outlier from overshooting. It ceases to bind as the step falls.
+            step = min(presented / (total_length * math.sqrt(1 + presented / COOLING)), 1 / (weight * length))
+        blend = (RECENCY + 1) / (presented + RECENCY)
 
-            for index in range(len(bias)):
-                score = bias[index]
+        for index in range(len(bias)):
+            score = bias[index]
+            for j in range(width):
+                score += weights[index, j] * cards[row, j]
+            sign = 2.0 * (cards[row, CLASS] == own_classes[index]) - 1.0
+            if not (perceptron and sign * score > 0):
+                counts[index] += 1
+                rate = weight * (step / counts[index] if inverse else step)
+                push = rate * (sign if perceptron else sign * cards[row, MARGIN] - score)
+                # Dividing has the same fixed point as the textbook's factor, and is stable for any penalty.
+                keep = 1 / (1 + rate * decay) if automatic else 1 - rate * decay
+                gain = push * keep if automatic else push
+                bias[index] += push
+                held, lag[index] = lag[index], 1.0
                 for j in range(width):
-                    score += weights[index, j] * cards[row, j]
-                sign = 2.0 * (cards[row, CLASS] == own_classes[index]) - 1.0
-                if not (perceptron and sign * score > 0):
-                    counts[index] += 1
-                    rate = weight * (step / counts[index] if inverse else step)
-                    push = rate * (sign if perceptron else sign * cards[row, MARGIN] - score)
-                    # Dividing has the same fixed point as the textbook's factor, and is stable for any penalty.
-                    keep = 1 / (1 + rate * decay) if automatic else 1 - rate * decay
-                    gain = push * keep if automatic else push
-                    bias[index] += push
-                    held, lag[index] = lag[index], 1.0
-                    for j in range(width):
-                        w = weights[index, j]
-                        average_weights[index, j] = w + held * (average_weights[index, j] - w)
-                        weights[index, j] = keep * w + gain * cards[row, j]
-                lag[index] *= 1 - blend
-                average_bias[index] += blend * (bias[index] - average_bias[index])
+                    w = weights[index, j]
+                    average_weights[index, j] = w + held * (average_weights[index, j] - w)
+                    weights[index, j] = keep * w + gain * cards[row, j]
+            lag[index] *= 1 - blend
+            average_bias[index] += blend * (bias[index] - average_bias[index])
 
     for index in range(len(bias)):
         for j in range(width):

@@ -9,6 +9,7 @@ import numpy as np
 
 from lindisc.errors import Notice
 from lindisc.solvers.arrays import Floats
+from lindisc.solvers.copies import with_copies
 from lindisc.solvers.decision import Decision, score
 from lindisc.solvers.iteration import History, Steps, affordable_iterations, stopped_early
 from lindisc.solvers.online import Learner
@@ -27,6 +28,7 @@ class _Tally(NamedTuple):
 
 def train_perceptron(problem: Problem, steps: Steps, max_iterations: int | None, shuffle: bool, seed: int) -> Solution:
     """After each pass the weights are counted against all samples, and those with the fewest errors are kept."""
+    problem = with_copies(problem)
     rows, decision = problem.rows, problem.decision
     units = measure_scaling(rows) if steps.standardize else Scaling.identity(rows.width)
     learner = Learner(Learner.starting(problem, steps, units), steps, decision, perceptron=True)
@@ -71,6 +73,7 @@ def update_perceptron(
     problem: Problem, steps: Steps, shuffle: bool, seed: int, parent: Mapping[str, Floats]
 ) -> Solution:
     """One pass over the new rows. The objective is theirs alone."""
+    problem = with_copies(problem)
     learner = Learner(Learner.resuming(problem, parent), steps, problem.decision, perceptron=True)
     learner.update(problem, shuffle, seed, steps.size or 1.0)
     coefficients, tally = _judged(problem, learner)

@@ -46,7 +46,8 @@ class Lookup(dict[str | None, int]):
     """The position of each level. Another letter case, or another spelling of a number, finds it too."""
 
     def __init__(self, positions: Mapping[str, int], missing: int = MISSING, ignore_case: bool | None = None) -> None:
-        super().__init__({None: missing, **positions})
+        super().__init__(positions.items())
+        self[None] = missing
         self._levels = list(positions)
         self._ignore_case = ignore_case
 
