@@ -50,7 +50,7 @@ def test_a_request_is_logged_as_json_under_the_id_of_its_reply(server):
 
 @pytest.mark.parametrize(("sent", "kept"), [("trace-1.a_b", True), ('a "b"', False), ("x" * 65, False)])
 def test_a_callers_request_id_is_kept_if_it_is_plain(server, sent, kept):
-    response = server.get("/models/line%0Abreak", headers={"X-Request-ID": sent})
+    response = server.get("/models/line%0A%C2%85%E2%80%A8break", headers={"X-Request-ID": sent})
     assert (response.headers["x-request-id"] == sent) == kept
     assert len(wait_until(lambda: logged(server, response))) == 1
 

@@ -16,7 +16,8 @@ from tests.server import Server, refused, succeeded
 
 DEFAULTS = Settings()
 MEMORY = 600 * 10**6
-SECONDS = 10
+SECONDS = 5
+"""Of processor time, which does not depend on what else the machine is doing."""
 LONG = "x" * (MAX_NAME_LENGTH + 1)
 
 
@@ -25,15 +26,20 @@ def capped(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("capped"), "--memory-limit", MEMORY, "--max-upload", "64MB") as server:
         server.upload("warm", b"x,y\n1,a\n2,b\n")
         server.train(**LINE, alias="line")
-        server.timeout = SECONDS
         yield server
+
+
+def processor_seconds(server):
+    return sum(sum(process.cpu_times()[:4]) for process in server.processes())
 
 
 @pytest.fixture(autouse=True)
 def within_the_cap(capped):
     for process in capped.processes():
         Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # Resets the peak.
+    before = processor_seconds(capped)
     yield
+    assert processor_seconds(capped) - before < SECONDS
     for process in capped.processes():
         peak = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())
         assert int(peak[1]) * 1024 < MEMORY
@@ -54,7 +60,7 @@ def post(server, path, **body):
     ],
 )
 def test_a_declared_size_is_refused_before_any_of_the_body(capped, method, path, limit):
-    with closing(http.client.HTTPConnection("127.0.0.1", capped.port, timeout=SECONDS)) as client:
+    with closing(http.client.HTTPConnection("127.0.0.1", capped.port, timeout=60)) as client:
         client.request(method, path, headers={"Content-Length": str(limit + 1)})
         assert client.getresponse().status == 413
 
@@ -149,5 +155,5 @@ def test_seconds(tmp_path):
         assert model["report"]["stop_reason"] == "time_limit"
         # Work that cannot stop by itself is killed.
         with in_turn(server.data_dir / "updates.lock", model["id"]):
-            refused(server.post(f"/models/{model['id']}/update", json=LINE, timeout=30), 422, "time_limit")
+            refused(server.post(f"/models/{model['id']}/update", json=LINE), 422, "time_limit")
         assert succeeded(server.get("/models"))["items"][0]["id"] == model["id"]

@@ -1,10 +1,9 @@
 """Logs as one JSON object per line, on standard error. They never hold a key, a body or a query."""
 
+import json
 import logging
 from contextvars import ContextVar
 from typing import Any
-
-import orjson
 
 from lindisc.store.database import now
 
@@ -27,7 +26,8 @@ class JsonFormatter(logging.Formatter):
         line = {"time": now(), "level": record.levelname.lower(), "event": event, "pid": record.process}
         if record.exc_info and record.exc_info[0]:
             line["error"] = record.exc_info[0].__name__
-        return orjson.dumps(line | getattr(record, "fields", {})).decode()
+        # `json` escapes all but ASCII, so that no character in a path can end the line or steer a terminal.
+        return json.dumps(line | getattr(record, "fields", {}), separators=(",", ":"))
 
 
 def _not_an_upgrade_notice(record: logging.LogRecord) -> bool:
