@@ -84,27 +84,26 @@ class Scorers:
             self._ids.clear()
         model_id = self._ids.get(name, "")
         if model_id not in self._by_id:
-            model_id = self._find(name).id
+            model_id = self._find(name)
         self._by_id.move_to_end(model_id)
         return self._by_id[model_id]
 
-    def _find(self, name: str) -> Scorer:
+    def _find(self, name: str) -> str:
         # One transaction, so that the model cannot go between finding its id and reading it.
         with self._connection:
             row = self._cursor.execute(f"SELECT id, status FROM models WHERE {NAMED}", (name,)).get
             if row is None:
                 raise no_model(name)
             check_ready(*row)
-            scorer = self._by_id.get(row[0])
-            if scorer is None:
-                document = self._cursor.execute("SELECT document FROM models WHERE id = ?", (row[0],)).get
-                scorer = self._keep(Scorer(Model.model_validate_json(document)))
-        self._ids[name] = scorer.id
-        return scorer
+            model_id: str = row[0]
+            if model_id not in self._by_id:
+                document = self._cursor.execute("SELECT document FROM models WHERE id = ?", (model_id,)).get
+                self._keep(Scorer(Model.model_validate_json(document)))
+        self._ids[name] = model_id
+        return model_id
 
-    def _keep(self, scorer: Scorer) -> Scorer:
+    def _keep(self, scorer: Scorer) -> None:
         self._size += scorer.size
         while self._by_id and self._size > _CACHE_BYTES:
             self._size -= self._by_id.popitem(last=False)[1].size
         self._by_id[scorer.id] = scorer
-        return scorer
