@@ -3,7 +3,8 @@
 import os
 import stat
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,8 +14,10 @@ import httpx
 
 from lindisc.cli.failures import Exit, Failure, Interruption
 from lindisc.cli.output import print_json, progress
-from lindisc.cli.serve import SETTINGS, setting_option
+from lindisc.cli.serve import SETTINGS, serve, setting_option
 from lindisc.errors import LindiscError
+from lindisc.jobs.spawning import head_start
+from lindisc.settings import Settings
 
 _CHUNK = 2**20
 _TIMEOUT = httpx.Timeout(None, connect=10)
@@ -103,14 +106,18 @@ def _remote(url: str, key: str | None) -> httpx.Client:
 
 
 @contextmanager
-def _local(data_dir: Path, creates: bool) -> Iterator[httpx.Client]:
+def _local(data_dir: Path, creates: bool, needs_job: bool) -> Iterator[httpx.Client]:
     if not creates and not data_dir.is_dir():
         detail = f"There is no data folder {data_dir}. Name a server with --url, or a folder with --data-dir."
         raise Failure(Exit.NOT_FOUND, "no_data_folder", detail)
-    from lindisc.cli.local import local_transport
+    # Limits come from the variables that `serve` reads. Whoever may open the folder needs no key.
+    settings = Settings(**serve.make_context("serve", []).params)
+    settings = replace(settings, data_dir=data_dir, host="127.0.0.1", api_key=None, scoring_key=None, drain_seconds=0)
+    with head_start(settings) if needs_job else nullcontext():
+        from lindisc.cli.local import local_transport
 
-    with local_transport(data_dir) as transport:
-        yield httpx.Client(base_url="http://localhost", transport=transport)
+        with local_transport(settings) as transport:
+            yield httpx.Client(base_url="http://localhost", transport=transport)
 
 
 def _chosen_url(url: str | None) -> str | None:
@@ -133,7 +140,7 @@ def client_command(
         def run(url: str | None, key: str | None, data_dir: Path, as_json: bool, **arguments: Any) -> None:
             url, interruption = _chosen_url(url), Interruption()
             with _reported(as_json), interruption.watching(), ExitStack() as stack:
-                http = stack.enter_context(_remote(url, key) if url else _local(data_dir, creates))
+                http = stack.enter_context(_remote(url, key) if url else _local(data_dir, creates, "file" in arguments))
                 function(Client(http, interruption, as_json, not url), **arguments)
 
         command = (group.command if group else click.command)(name)(run)

@@ -6,8 +6,6 @@ import threading
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
@@ -18,19 +16,12 @@ from starlette.types import Message
 
 from lindisc.api.app import create_app
 from lindisc.api.logs import JsonFormatter, logger
-from lindisc.cli.serve import serve
 from lindisc.settings import Settings
 
 
-def _settings(data_dir: Path) -> Settings:
-    """Limits come from the variables that `serve` reads. Whoever may open the folder needs no key."""
-    settings = Settings(**serve.make_context("serve", []).params)
-    return replace(settings, data_dir=data_dir, host="127.0.0.1", api_key=None, scoring_key=None, drain_seconds=0)
-
-
 @contextmanager
-def local_transport(data_dir: Path) -> Iterator[httpx.BaseTransport]:
-    app = create_app(_settings(data_dir))
+def local_transport(settings: Settings) -> Iterator[httpx.BaseTransport]:
+    app = create_app(settings)
     started: Future[asyncio.AbstractEventLoop] = Future()
     finished: Future[None] = Future()
 

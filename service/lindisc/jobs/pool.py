@@ -2,21 +2,17 @@
 
 import asyncio
 import mmap
-import os
 import pickle
 import shutil
-import signal
-import socket
-import subprocess
-import sys
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from lindisc.errors import InvalidInput, LindiscError, Unavailable
 from lindisc.jobs.process import LENGTH, TAKEN, message
+from lindisc.jobs.spawning import spawn
 from lindisc.operations.context import Context
 from lindisc.store.database import storage_errors
 
@@ -24,49 +20,13 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _IDLE_SECONDS = 300
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 10
 """Solvers stop by themselves at the time limit. This is for them to report, before their process is killed."""
-
-
 _LOST = (asyncio.IncompleteReadError, ConnectionError)
 
 
 class _DiedIdle(Exception):
     """The process was killed before it took the work."""
-
-
-def _environment(context: Context) -> dict[str, str]:
-    settings = context.settings
-    defaults = {
-        "NUMBA_CACHE_DIR": str(context.scratch if settings.read_only else settings.data_dir / "cache"),
-        "POLARS_MAX_THREADS": str(settings.threads),
-        # Blocks come and go by the thousand; glibc should reuse their pages, not ask the kernel for each anew.
-        "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-        "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
-    }
-    # Our own threads run over blocks, and a BLAS pool would fight them.
-    single = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
-    private = ("LINDISC_API_KEY", "LINDISC_SCORING_KEY")
-    return defaults | {name: value for name, value in os.environ.items() if name not in private} | single
-
-
-def _spawn(environment: dict[str, str]) -> tuple["subprocess.Popen[bytes]", socket.socket]:
-    with ExitStack() as undo:
-        ours, theirs = socket.socketpair()
-        undo.enter_context(ours)
-        # A signal to the whole process group must leave the draining to the server. A child inherits the mask, so it
-        # is deaf from its first instruction.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
-        try:
-            # -P: a file in the working folder must not shadow a library.
-            command = [sys.executable, "-P", "-m", "lindisc.jobs", str(theirs.fileno())]
-            process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=environment)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            theirs.close()
-        undo.pop_all()
-    return process, ours
 
 
 class JobProcess:
@@ -75,7 +35,7 @@ class JobProcess:
         with storage_errors():
             self._scratch.mkdir()
         try:
-            self._process, self._socket = _spawn(_environment(context))
+            self._process, self._socket = spawn(context.settings)
         except OSError as error:
             self._scratch.rmdir()
             raise Unavailable("job_lost", f"No process could be started for this work: {error.strerror}.") from None
