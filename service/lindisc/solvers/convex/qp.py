@@ -92,5 +92,7 @@ class _Programme:
         linear, cones = np.zeros(constraints.shape[1]), [clarabel.NonnegativeConeT(count)]
         result = clarabel.DefaultSolver(self.hessian, linear, constraints, -self.margins, cones, chosen).solve()
         self.iterations = max(self.iterations, result.iterations)
-        a = self.basis @ np.nan_to_num(result.x[: len(self.basis)]) * self.unit
+        whitened = np.nan_to_num(result.x[: len(self.basis)])
+        # Where the answer is 0, as for XOR, rounding errors must not decide the labels.
+        a = self.basis @ np.where(np.abs(whitened) > 1e-9, whitened, 0) * self.unit
         return a[None], _INTERRUPTIONS.get(str(result.status))
