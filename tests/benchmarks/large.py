@@ -98,13 +98,17 @@ def memory(folder, arguments):
             server.delete("/datasets/uploaded")
             path.unlink()
     print(f"\n## {WIDTH} features with --memory-limit 1GB\n")
-    print(f"| Work | {sizes[0]:,} rows | {sizes[1]:,} rows | Ratio (linear: 10) | Server's peak | Job's peak | |")
-    print("|---|---|---|---|---|---|---|")
+    print(f"| Work | {sizes[0]:,} rows | {sizes[1]:,} rows | Ratio, at most 12 | Peaks of server and job |")
+    print("|---|---|---|---|---|")
     for name, runs in found.items():
         (small, large), servers, jobs = zip(*runs, strict=True)
-        verdict = "met" if max(*servers, *jobs) <= MEMORY_LIMIT and large <= 12 * small else "**missed**"
-        peaks = f"{max(servers) / 1e6:.0f} MB | {max(jobs) / 1e6:.0f} MB"
-        print(f"| {name} | {small:.1f} s | {large:.1f} s | {large / small:.1f} | {peaks} | {verdict} |", flush=True)
+        ratio = f"{large / small:.1f}, {verdict(large <= 12 * small)}"
+        peaks = f"{max(servers) / 1e6:.0f} and {max(jobs) / 1e6:.0f} MB, {verdict(max(servers + jobs) <= MEMORY_LIMIT)}"
+        print(f"| {name} | {small:.1f} s | {large:.1f} s | {ratio} | {peaks} |", flush=True)
+
+
+def verdict(is_met):
+    return "met" if is_met else "**missed**"
 
 
 @contextmanager
