@@ -18,6 +18,8 @@ _ROUGH = 1e-2
 _NEGLIGIBLE = 0.02
 """A rung whose penalty is this share of the objective is the last one needed."""
 _LOWEST_RUNG = 40
+_TIE_BREAK_RUNG = 5
+"""A fainter penalty would leave rounding errors in the directions of collinear features."""
 _NEARLY_REACHED, _LAST_SHORTFALL = 0.95, 1e-7
 _SURE_LOG_ODDS = 4.6
 """A probability of 0.99."""
@@ -55,6 +57,11 @@ class Ladder:
         yield from self._descend(descent, penalty, total, _LOWEST_RUNG)
         on_ladder = descent.a
         reason = yield from descent.minimise(penalty, tolerance, finish)
+        drifts = not descent.method.directions.takes_unit_steps and not penalty.any()
+        if drifts and descent.loose and reason in ("gradient", "objective"):
+            # Conjugate directions magnify rounding errors along flat ground. A unique minimum nearby undoes that.
+            yield from descent.minimise(ridge_at(_TIE_BREAK_RUNG, total, descent.method.variance), 0, "rough")
+            reason = yield from descent.minimise(penalty, tolerance, finish)
         if reason == "separated":
             outcome = yield from self._widen(descent, on_ladder, total, tolerance)
         else:
@@ -64,7 +71,7 @@ class Ladder:
         self.outcome = outcome
 
     def _ridge(self, descent: Descent, total: float) -> Floats:
-        return total * 10.0**-self.rung * descent.method.variance
+        return ridge_at(self.rung, total, descent.method.variance)
 
     def _descend(self, descent: Descent, penalty: Floats, total: float, lowest: int) -> Search[None]:
         while not self.left:
@@ -106,6 +113,10 @@ class Ladder:
             if hinge
             else Outcome(a, sums.value, "separated", True)
         )
+
+
+def ridge_at(rung: int, total: float, variance: Floats) -> Floats:
+    return total * 10.0**-rung * variance
 
 
 def _interrupted(reason: StopReason) -> bool:

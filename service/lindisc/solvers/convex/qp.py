@@ -11,7 +11,7 @@ from lindisc.solvers.arrays import Floats
 from lindisc.solvers.convex.descent import Descent, require_finite
 from lindisc.solvers.convex.fit import Settings, plan
 from lindisc.solvers.convex.frame import build_frame
-from lindisc.solvers.convex.ladder import Ladder, Outcome
+from lindisc.solvers.convex.ladder import Ladder, Outcome, ridge_at
 from lindisc.solvers.convex.losses import SquaredHinge
 from lindisc.solvers.convex.passes import block_sums, run_together
 from lindisc.solvers.convex.report import report
@@ -19,8 +19,7 @@ from lindisc.solvers.problem import Problem, Solution, StopReason
 from lindisc.solvers.rows import Block, join
 
 _INTERRUPTIONS: dict[str, StopReason] = {"MaxIterations": "max_iterations", "MaxTime": "time_limit"}
-_TIE_BREAK_RUNG = 8
-"""Among many minimisers an interior-point method drifts to huge weights. This faint penalty picks the shortest."""
+_FAINT_RUNG = 8
 _POLISHING_STEPS = 200
 
 
@@ -32,8 +31,9 @@ def fit_qp(problem: Problem, losses: Sequence[SquaredHinge], l2: float, settings
     frame = build_frame(problem, settings.standardize or l2 == 0)
     block, penalty = join(list(frame.rows.blocks())), l2 * frame.unit_penalty
     method, _ = plan(problem, frame, losses, replace(settings, max_iterations=_POLISHING_STEPS))
-    tie_break = np.maximum(penalty, total * 10.0**-_TIE_BREAK_RUNG * frame.variance)
-    programme = _Programme(block, frame.variance, tie_break)
+    # Among many minimisers an interior-point method would drift to huge weights.
+    definite = np.maximum(penalty, ridge_at(_FAINT_RUNG, total, frame.variance))
+    programme = _Programme(block, frame.variance, definite)
     outcomes: list[Outcome] = []
     for loss in losses:
         seconds = budget.seconds_left / (len(losses) - len(outcomes))
@@ -43,8 +43,8 @@ def fit_qp(problem: Problem, losses: Sequence[SquaredHinge], l2: float, settings
             objective = sums.value + float(np.vdot(penalty * a, a))
             outcome = Outcome(a, objective, interruption, sums.least_margin > 0)
         else:
-            descent, ladder = Descent(loss, method, len(block), a), Ladder(_TIE_BREAK_RUNG)
-            run_together(frame.rows, [descent.follow(tie_break, 0)])
+            descent, ladder = Descent(loss, method, len(block), a), Ladder(_FAINT_RUNG)
+            run_together(frame.rows, [descent.follow(definite, 0)])
             run_together(frame.rows, [ladder.solve(descent, penalty, total, settings.tolerance, "confirmed")])
             outcome = ladder.outcome
             if outcome.stop_reason in ("gradient", "objective"):
