@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import polars
 import pytest
 
 from lindisc.cli.train import train
@@ -162,3 +163,10 @@ def test_users_text_stays_text(lindisc, tmp_path):
     outputs = [lindisc(command, "cli-hostile", path).output for command in ("evaluate", "explain")]
     outputs += [trained, lindisc("models", "show", "cli-hostile", "--json").output]
     assert not set("".join(outputs)) & set("\x1b\x9b\u202e")
+
+
+def test_link_reads_the_source_root_from_its_variable(fruit, tmp_path, monkeypatch):
+    polars.read_csv(fruit).write_parquet(tmp_path / "fruit.parquet")
+    monkeypatch.setenv("LINDISC_SOURCE_ROOT", str(tmp_path))
+    linked = Command("").json("datasets", "link", "linked", "fruit.parquet", "--data-dir", tmp_path / "data")
+    assert (linked["rows"], linked["source"]) == (120, "fruit.parquet")

@@ -10,8 +10,9 @@ from contextlib import closing, suppress
 import apsw
 import httpx
 import psutil
+import pytest
 
-from tests.api.running import IN_OWN_GROUP, LINE, all_gone, job_processes
+from tests.api.running import ENDLESS, IN_OWN_GROUP, LINE, all_gone, is_listening, job_processes, with_status
 from tests.server import Server, succeeded, wait_until
 
 ROUNDS = 50
@@ -128,3 +129,21 @@ def test_every_acknowledged_write_survives_kill_9(tmp_path):
         assert len(list((server.data_dir / "tmp").iterdir())) == 1
     assert '"crash"' not in server.log
     print(f"{len(ledger.weights)} trainings and {ledger.learnt - 2} updates survived {ROUNDS} kills")
+
+
+@pytest.mark.parametrize(
+    ("workers", "send", "number"),
+    [(1, os.killpg, signal.SIGTERM), (2, os.kill, signal.SIGTERM), (2, os.kill, signal.SIGKILL)],
+    ids=["SIGTERM to the group", "SIGTERM to the supervisor", "SIGKILL to the supervisor"],
+)
+def test_no_process_outlives_the_server(tmp_path, workers, send, number):
+    flags, env = ("--workers", workers, "--drain-seconds", 0.2), {"TMPDIR": str(tmp_path)}
+    with Server(tmp_path, *flags, command=IN_OWN_GROUP, env=env) as server:
+        with_status(server, server.train(**LINE, options=ENDLESS, background=True), "training")
+        processes = server.processes()
+        send(server.process.pid, number)
+        assert server.process.wait(30) == (0 if number == signal.SIGTERM else -number)
+        wait_until(lambda: all_gone(processes), seconds=30)
+    assert not is_listening(server)
+    assert '"code":"interrupted"' in server.log
+    check_database(server)
