@@ -34,7 +34,8 @@ def with_outliers(x, labels, share=0.05):
 
 
 def tables(folder, only):
-    for name in only or PUBLIC:
+    # On mnist LinearSVC alone takes minutes for each fit, so it runs only when named.
+    for name in only or [name for name in PUBLIC if name != "mnist"]:
         yield name, public_table(folder, name)
     if not only:
         for name in ("wisconsin", "pima"):
