@@ -3,11 +3,14 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache, partial
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.middleware.exceptions import ExceptionMiddleware
 
 from lindisc.api.middleware import Envelope
 from lindisc.api.openapi import document
@@ -46,9 +49,11 @@ def create_app(settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         # Swagger UI would otherwise send the document's address to a validator on the internet.
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers={RequestValidationError: on_error, HTTPException: on_error},
     )
-    app.add_middleware(Envelope, services=services, routes=ROUTES)
+    # The envelope does the work of FastAPI's outer layers: uncaught errors, body limits and metrics.
+    handlers: dict[object, Any] = {RequestValidationError: on_error, HTTPException: on_error}
+    inner = ExceptionMiddleware(AsyncExitStackMiddleware(app.router), handlers)
+    app.middleware_stack = Envelope(inner, services, ROUTES)
     app.openapi = cache(partial(document, ROUTES))  # type: ignore[method-assign]
     app.state.services = services
     return app

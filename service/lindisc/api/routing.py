@@ -86,6 +86,16 @@ class Routes(list[Route]):
         return register
 
 
+class _JsonReply(Response):
+    """Starlette's constructor weighs many cases, which shows in a request that scores one row."""
+
+    def __init__(self, body: bytes, status: int) -> None:
+        self.body, self.status_code, self.background = body, status, None
+        self.raw_headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+
+
 def json_reply(content: bytes | BaseModel, status: int = 200, location: str | None = None) -> Response:
-    body = content if isinstance(content, bytes) else content.model_dump_json()
-    return Response(body, status, {"Location": location} if location else None, "application/json")
+    reply = _JsonReply(content if isinstance(content, bytes) else content.model_dump_json().encode(), status)
+    if location:
+        reply.headers["Location"] = location
+    return reply

@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 from types import FrameType
 
-import numpy as np
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
@@ -25,6 +24,7 @@ from lindisc.api.app import create_app
 from lindisc.api.metrics import SHARED_FOLDER
 from lindisc.api.protocol import Protocol
 from lindisc.errors import InvalidInput
+from lindisc.jobs.process import prepare_for_numbers
 from lindisc.settings import Settings
 from lindisc.store.database import Database
 from lindisc.store.keys import generate_key, stored_digests
@@ -108,7 +108,7 @@ def _provide_key(settings: Settings, database: Database) -> None:
 
 def _worker_app(settings: Settings) -> FastAPI:
     """Called in each worker, after uvicorn has set its signal handlers."""
-    np.seterr(all="ignore")  # Scores are checked for overflow, which gives a clear error.
+    prepare_for_numbers()
     app = create_app(settings)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, partial(_note_stop, app, signal.getsignal(number)))

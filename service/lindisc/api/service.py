@@ -1,5 +1,6 @@
 """What one server process holds while it runs."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -42,6 +43,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
         with suppress(StorageFull):  # A full disk must not keep the models from scoring.
             fail_abandoned(context)
         context.datasets.sweep()
+        context.scorers.call_soon = asyncio.get_running_loop().call_soon
         service = Service(context)
         try:
             yield service

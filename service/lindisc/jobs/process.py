@@ -35,6 +35,14 @@ def trace_of(error: BaseException) -> str:
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
 
 
+def prepare_for_numbers() -> None:
+    """What every process that scores or trains sets for itself."""
+    np.seterr(all="ignore")  # Results are checked for overflow, which gives a clear error.
+    # Bodies and blocks come and go by the thousand. Once glibc has freed an area this large, it reuses the pages of
+    # smaller ones and does not ask the kernel for each anew: see M_MMAP_THRESHOLD in mallopt(3).
+    np.empty(31 * 2**20, np.uint8)
+
+
 def main() -> None:
     # What a library prints may quote a sample, and must not reach the server's log.
     with Path(os.devnull).open("wb") as nowhere:
@@ -43,7 +51,7 @@ def main() -> None:
     os.nice(_NICENESS)
     with suppress(OSError):  # When memory runs out, Linux should kill a job and not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
-    np.seterr(all="ignore")  # Results are checked for overflow, which gives a clear error.
+    prepare_for_numbers()
     threading.Thread(target=_end_with_server, daemon=True).start()
     with socket.socket(fileno=int(sys.argv[1])) as channel, channel.makefile("rb") as incoming:
         context = Context(*_receive(incoming))

@@ -20,9 +20,6 @@ def _environment(settings: Settings) -> dict[str, str]:
     defaults = {
         "NUMBA_CACHE_DIR": str(settings.data_dir / "cache"),
         "POLARS_MAX_THREADS": str(settings.threads),
-        # Blocks come and go by the thousand; glibc should reuse their pages, not ask the kernel for each anew.
-        "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-        "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
     }
     # Our own threads run over blocks, and a BLAS pool would fight them.
     single = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")

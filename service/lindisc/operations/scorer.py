@@ -1,7 +1,8 @@
 """Models made ready to score, and a cache of them that is never stale."""
 
+import math
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,8 @@ class Scorer:
 
 
 def check_finite(values: Floats, rows_before: int) -> Floats:
-    finite = np.isfinite(values)
-    if np.count_nonzero(finite) < finite.size:
+    # One product is the quickest look at a few numbers. Only if it overflows are they looked at one by one.
+    if not math.isfinite(np.vdot(values, values)) and not (finite := np.isfinite(values)).all():
         row = rows_before + int(np.argwhere(~finite)[0, 0]) + 1
         message = f"The numbers in row {row} are so large that its score overflows."
         raise InvalidInput("overflow", message, [Fault(message, row=row)])
@@ -66,7 +67,7 @@ def check_finite(values: Floats, rows_before: int) -> Floats:
 
 
 class Scorers:
-    """Asks SQLite on each call whether anything was committed, so every process obeys a move or a delete at once."""
+    """Asks SQLite for each request whether anything was committed, so every process obeys a move or a delete at once."""
 
     def __init__(self, database: Database) -> None:
         # `data_version` shows only other connections' commits, so this connection never writes.
@@ -76,12 +77,25 @@ class Scorers:
         self._ids: dict[str, str] = {}
         self._by_id: OrderedDict[str, Scorer] = OrderedDict()
         self._size = 0
+        self._checked = False
+        self.call_soon: Callable[[Callable[[], None]], object] | None = None
+        """An event loop's. Requests that are ahead in its queue arrived before a check, so they may share that one."""
 
-    def get(self, name: str) -> Scorer:
+    def _check(self) -> None:
         version = self._cursor.execute("PRAGMA data_version").get
         if version != self._version or len(self._ids) > _NAMES_REMEMBERED:
             self._version = version
             self._ids.clear()
+        if self.call_soon:
+            self._checked = True
+            self.call_soon(self._forget_check)
+
+    def _forget_check(self) -> None:
+        self._checked = False
+
+    def get(self, name: str) -> Scorer:
+        if not self._checked:
+            self._check()
         model_id = self._ids.get(name, "")
         if model_id not in self._by_id:
             model_id = self._find(name)
