@@ -35,11 +35,12 @@ def with_outliers(x, labels, share=0.05):
 
 def tables(folder, only):
     # On mnist LinearSVC alone takes minutes for each fit, so it runs only when named.
-    for name in only or [name for name in PUBLIC if name != "mnist"]:
-        yield name, public_table(folder, name)
-    if not only:
-        for name in ("wisconsin", "pima"):
-            yield f"{name}, 5% outliers", with_outliers(*public_table(folder, name))
+    for name in only or [*(name for name in PUBLIC if name != "mnist"), "outliers"]:
+        if name != "outliers":
+            yield name, public_table(folder, name)
+            continue
+        for base in ("wisconsin", "pima"):
+            yield f"{base}, 5% outliers", with_outliers(*public_table(folder, base))
         yield "made-up 2,000 × 10, 5% outliers", with_outliers(*made_up_table(2000, 10))
 
 

@@ -70,9 +70,9 @@ def add(left: Any, right: Any) -> Any:
 
 
 def block_rows(width: int) -> int:
-    """Rows per block: near the cache's size, yet enough for a matrix product to run at full speed."""
+    """Rows per block: within the last cache, yet enough that the interpreter's share is small."""
     width = max(width, 1)
-    return max(2**17 // width, min(2048, 2**22 // width), 1)
+    return max(2**19 // width, min(2048, 2**22 // width), 1)
 
 
 class Partition(Protocol):

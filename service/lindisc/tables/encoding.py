@@ -128,6 +128,8 @@ class Reader:
         numbers = frame.matrix(self.numbers)
         positions = frame.positions(self.categories, self.encoding.lookups) if self.categories else None
         size = block_rows(max(self.encoding.width, outputs))
+        if positions is None and frame.count <= 3 * size:
+            size = frame.count  # Part of a file's piece is not contiguous, and products would copy it.
         for low in range(0, frame.count if rows is None else len(rows), size):
             part = slice(low, low + size) if rows is None else rows[low : low + size]
             filled = numbers[part] if frame.is_complete(self.numbers) else self._fill(numbers[part], gaps)

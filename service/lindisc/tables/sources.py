@@ -51,7 +51,7 @@ class MatrixSource(Source):
         if len(self._names) != width:
             message = f"There are {len(self._names)} feature names for rows of {width} values."
             raise invalid_at("/feature_names", "length_mismatch", message)
-        size = 4 * block_rows(width)
+        size = block_rows(width)
         self.pieces = [MatrixFrame(low, values[low : low + size], self._names) for low in range(0, self.count, size)]
 
     @property

@@ -104,7 +104,7 @@ def _means(kept: Kept, names: Names) -> tuple[Floats, Floats, Counter[str]]:
         return np.zeros(len(names)), present, Counter()
     if kept.rows is not None:
         numbers = numbers[kept.rows]
-    means = weights @ numbers / present
+    means = np.dot(weights, numbers) / present
     if kept.rows is None and not np.isnan(means).any():
         kept.frame.mark_complete(names)
     # A constant column's mean must be that very number, or filling would make the column vary. So a column that may
