@@ -1,5 +1,6 @@
 """A job process: it takes one operation at a time from its server, and ends when the server does."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -52,6 +53,8 @@ def main() -> None:
     with suppress(OSError):  # When memory runs out, Linux should kill a job and not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
     prepare_for_numbers()
+    # A wide table makes objects by the hundred thousand, and the collector would walk them again and again.
+    gc.set_threshold(200_000)
     threading.Thread(target=_end_with_server, daemon=True).start()
     with socket.socket(fileno=int(sys.argv[1])) as channel, channel.makefile("rb") as incoming:
         context = Context(*_receive(incoming))
@@ -61,6 +64,7 @@ def main() -> None:
             channel.sendall(message(_outcome(context, *work)))
             del work
             _clear(context.scratch)
+            gc.collect(0)
 
 
 def _end_with_server() -> None:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
 from lindisc.solvers.arrays import Floats
 from lindisc.solvers.metrics import MAX_DISTINCT_SCORES
 from lindisc.solvers.rows import block_rows
@@ -92,6 +94,9 @@ class _PartOfChunk:
 
     def numbers(self, name: str) -> Floats:
         return self.whole.numbers(name)[self.rows].copy()
+
+    def matrix(self, names: tuple[str, ...]) -> Floats:
+        return np.array(list(map(self.numbers, names))).T
 
     def texts(self, name: str) -> Texts:
         texts = self.whole.texts(name)

@@ -106,34 +106,10 @@ class FileFrame(Frame):
         self._chunk = piece.open()
 
     def _read_matrix(self, names: Names) -> Floats:
-        return side_by_side([self._chunk.numbers(name) for name in names])
+        return self._chunk.matrix(names)
 
     def _read_texts(self, name: str) -> Texts:
         return self._chunk.texts(name)
-
-
-class _EvenlySpaced:
-    """Shows columns that lie at equal distances in memory as one array, and keeps each of them alive."""
-
-    def __init__(self, columns: Sequence[Floats], address: int, distance: int) -> None:
-        self.columns = columns
-        self.__array_interface__ = {
-            "version": 3,
-            "typestr": columns[0].dtype.str,
-            "shape": (len(columns[0]), len(columns)),
-            "strides": (8, distance),
-            "data": (address, True),
-        }
-
-
-def side_by_side(columns: Sequence[Floats]) -> Floats:
-    """Columns as one matrix. Neighbours in a mapped file need no copy, which would take longer than solving."""
-    if len(columns) > 1 and len(columns[0]) >= 1024 and all(column.strides == (8,) for column in columns):
-        addresses = [column.ctypes.data for column in columns]
-        distances = np.diff(addresses)
-        if distances[0] >= columns[0].nbytes and (distances == distances[0]).all():
-            return np.asarray(_EvenlySpaced(columns, addresses[0], int(distances[0])))
-    return np.array(columns).T
 
 
 class MatrixFrame(Frame):

@@ -42,6 +42,9 @@ class Chunk(Protocol):
     def numbers(self, name: str) -> Floats:
         """A column as finite numbers, NaN where missing. A cell that is neither is an `InvalidInput` with its row."""
 
+    def matrix(self, names: tuple[str, ...]) -> Floats:
+        """(rows, len(names)): such columns side by side."""
+
     def texts(self, name: str) -> Texts:
         """A column of any type as text."""
 

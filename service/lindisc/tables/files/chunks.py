@@ -78,6 +78,9 @@ class ArrowChunk:
         values.flags.writeable = False
         return values
 
+    def matrix(self, names: tuple[str, ...]) -> Floats:
+        return np.array(list(map(self.numbers, names))).T
+
     def texts(self, name: str) -> Texts:
         array = self._array(name)
         if pa.types.is_floating(array.type) or pa.types.is_decimal(array.type):
