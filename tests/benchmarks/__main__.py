@@ -21,7 +21,7 @@ import importlib.metadata, platform, numpy, scipy.linalg, threadpoolctl
 names = "lindisc numpy scipy scikit-learn pandas fastapi uvicorn".split()
 print("Python", platform.python_version(), *(f"{name} {importlib.metadata.version(name)}" for name in names), sep="; ")
 for pool in threadpoolctl.threadpool_info():
-    print("BLAS:", pool["internal_api"], pool["version"], "kernel", pool.get("architecture"), "threads", pool["num_threads"])
+    print("BLAS:", pool["internal_api"], pool["version"], pool.get("architecture"), pool["num_threads"], "threads")
 """
 
 

@@ -97,7 +97,8 @@ def tuned(x, classes, label, target=8):
 def single_sample(x, classes, label):
     """The orders of the samples differ, so the check is that our model is no worse."""
     signs = 2.0 * classes - 1
-    for passes, target in ((PASSES, 2.5), (1, None)):
+    times = {("lms", "SGDRegressor"): {}, ("perceptron", "Perceptron"): {}}
+    for passes in (1, PASSES):
         (seconds, (solution, _)), (theirs, peer) = side_by_side(
             ours("mse", x, classes, solver="lms", max_iterations=passes, tolerance=0.0),
             lambda passes=passes: SGDRegressor(penalty=None, max_iter=passes, tol=None).fit(x, signs),
@@ -105,7 +106,7 @@ def single_sample(x, classes, label):
         )
         assert solution.iterations == passes
         assert solution.objective <= ((peer.predict(x) - signs) ** 2).sum()
-        compare(f"lms, whole fit of {passes} pass(es), {label}", seconds, "SGDRegressor", theirs, target)
+        times["lms", "SGDRegressor"][passes] = np.array([seconds, theirs])
 
         (seconds, (solution, _)), (theirs, peer) = side_by_side(
             ours("perceptron", x, classes, max_iterations=passes),
@@ -115,7 +116,12 @@ def single_sample(x, classes, label):
         bias, *weights = solution.coefficients[0]
         assert solution.iterations == passes
         assert ((x @ weights + bias > 0) == classes).mean() >= peer.score(x, classes)
-        compare(f"perceptron, whole fit of {passes} pass(es), {label}", seconds, "Perceptron", theirs, target)
+        times["perceptron", "Perceptron"][passes] = np.array([seconds, theirs])
+    for (name, peer), found in times.items():
+        works = {f"whole fit of {passes} pass(es)": pair for passes, pair in found.items()}
+        works["each further pass"] = (found[PASSES] - found[1]) / (PASSES - 1)
+        for work, (seconds, theirs) in works.items():
+            compare(f"{name}, {work}, {label}", seconds, peer, theirs, 2.5)
 
 
 def targets():

@@ -1,5 +1,6 @@
 """Whole training requests, from the first byte sent to the last received, beside a peer's bare in-process fit."""
 
+import itertools
 import json
 from functools import partial
 
@@ -58,12 +59,13 @@ def iterative(ours, x, labels, criterion, l2, peers, objective, target):
 
 
 def from_a_file(ours, x, labels):
-    path = ours.folder / "table.csv"
+    path, numbers = ours.folder / "table.csv", itertools.count()
     as_frame(x.round(6), labels).to_csv(path, index=False)
 
     def over_http():
-        ours.send("PUT", "/datasets/file", path)
-        return ours.train("mse", "file")
+        name = f"file{next(numbers)}"
+        ours.send("PUT", f"/datasets/{name}", path)
+        return ours.train("mse", name)
 
     def in_process():
         frame = pd.read_csv(path)

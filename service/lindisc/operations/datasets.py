@@ -14,7 +14,7 @@ from lindisc.operations.memory import in_small_pieces
 from lindisc.schemas.common import Caution
 from lindisc.schemas.datasets import Dataset, DatasetColumn, DatasetRows, FileParameters, FileReading
 from lindisc.schemas.decoding import Body
-from lindisc.store.database import now
+from lindisc.store.database import now, syncing_meanwhile
 from lindisc.tables.files.options import Ingested, ReadLimits, ReadOptions
 from lindisc.tables.table import Chunk, Column, Table
 
@@ -28,17 +28,21 @@ def read_limits(context: Context) -> ReadLimits:
 
 
 def read_file(
-    context: Context, body: Body, parameters: FileParameters, known: Sequence[str] = (), verbatim: Sequence[str] = ()
-) -> tuple[Path, Ingested]:
-    """Parse a file into a typed table in the scratch folder."""
+    context: Context,
+    body: Body,
+    parameters: FileParameters,
+    target: Path,
+    known: Sequence[str] = (),
+    verbatim: Sequence[str] = (),
+) -> Ingested:
+    """Parse a file into a typed table at `target`."""
     from lindisc.tables.files.ingest import ingest
 
     source = body if isinstance(body, Path) else context.temporary_path()
     if isinstance(body, bytes):
         source.write_bytes(body)
-    target = context.temporary_path()
     options = ReadOptions(**{name: getattr(parameters, name) for name in FileParameters.model_fields})
-    return target, ingest(source, target, options, read_limits(context), context.scratch, known, verbatim)
+    return ingest(source, target, options, read_limits(context), context.scratch, known, verbatim)
 
 
 def keep_dataset(
@@ -60,7 +64,9 @@ def keep_dataset(
 
 
 def upload(context: Context, name: str, body: Body, parameters: FileParameters) -> tuple[bytes, bool]:
-    table, found = read_file(context, body, parameters)
+    table = context.temporary_path()
+    with syncing_meanwhile(table):
+        found = read_file(context, body, parameters, table)
     return keep_dataset(context, name, found, table)
 
 

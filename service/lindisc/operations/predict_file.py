@@ -33,7 +33,8 @@ def predict_file(context: Context, body: Body, parameters: ScoreFileParameters, 
     from lindisc.tables.files.stored import open_stored
 
     scorer = context.scorers.get(parameters.model)
-    path, found = read_file(context, body, parameters, scorer.encoding.names, parameters.keep)
+    path = context.temporary_path()
+    found = read_file(context, body, parameters, path, scorer.encoding.names, parameters.keep)
     table = in_small_pieces(open_stored(path, found.columns), context.memory, added=3 * len(scorer.classes))
     source = FileSource(table)
     reader, gaps = scorer.encoding.reader(source), Gaps()

@@ -67,7 +67,7 @@ def check_finite(values: Floats, rows_before: int) -> Floats:
 
 
 class Scorers:
-    """Asks SQLite for each request whether anything was committed, so every process obeys a move or a delete at once."""
+    """Asks SQLite for each request whether anything was committed, so every process obeys a move or a delete."""
 
     def __init__(self, database: Database) -> None:
         # `data_version` shows only other connections' commits, so this connection never writes.

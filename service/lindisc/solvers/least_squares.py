@@ -15,6 +15,7 @@ from lindisc.solvers.scaling import Scaling
 from lindisc.solvers.spectrum import Spectrum
 
 PENALTIES_TRIED = 20
+_CACHED_ROWS = 2048
 
 
 def solve_least_squares(problem: Problem, l2: float = 0.0, standardize: bool = True) -> Solution:
@@ -63,7 +64,7 @@ def leave_one_out(
 def _along(spectrum: Spectrum, problem: Problem, units: Scaling) -> Rows:
     """The samples, with their coordinates along V as features."""
     if spectrum.mix is None:
-        return problem.rows.map(partial(_projected, units, spectrum), len(spectrum.values))
+        return problem.rows.in_blocks_of(_CACHED_ROWS).map(partial(_projected, units, spectrum), len(spectrum.values))
     # In sample space they are known already: ZV = U·diag(values), and `mix` is (U / values)ᵀ.
     samples = problem.gather()
     return Rows.of(replace(samples, x=spectrum.mix.T * spectrum.values**2 / samples.rooted(np.ones((len(samples), 1)))))

@@ -99,6 +99,17 @@ class MappedPartition:
 
 
 @dataclass(frozen=True)
+class SplitPartition:
+    source: Partition
+    size: int
+
+    def blocks(self) -> Iterator[Block]:
+        for block in self.source.blocks():
+            for low in range(0, len(block), self.size):
+                yield block.take(slice(low, low + self.size), block.start + low)
+
+
+@dataclass(frozen=True)
 class Rows:
     """`count` samples of `width` features, which can be summarised in parallel or visited in order.
 
@@ -127,6 +138,10 @@ class Rows:
         """One pass, in order and in this process, for methods that carry state from row to row."""
         for partition in self.partitions:
             yield from partition.blocks()
+
+    def in_blocks_of(self, size: int) -> "Rows":
+        """Smaller blocks, for work whose many numbers per row would not stay in the cache."""
+        return replace(self, partitions=[SplitPartition(partition, size) for partition in self.partitions])
 
     def map(self, change: Callable[[Block], Block], width: int | None = None) -> "Rows":
         """The same samples, with `change` applied to each block as it is read."""

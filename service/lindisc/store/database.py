@@ -5,7 +5,8 @@ import fcntl
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,25 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def syncing_meanwhile(path: Path) -> Iterator[None]:
+    """Put a file on disk while it is being written, so that the `sync` at its end has little left to wait for."""
+    done = threading.Event()
+
+    def keep_syncing() -> None:
+        while not done.wait(0.03):
+            with suppress(FileNotFoundError):
+                sync(path)
+
+    with ThreadPoolExecutor(1) as pool:
+        syncing = pool.submit(keep_syncing)
+        try:
+            yield
+        finally:
+            done.set()
+        syncing.result()  # The system reports a failed write only once.
 
 
 class Database:
