@@ -12,6 +12,8 @@ from lindisc.solvers.rows import Block, Rows
 
 Targets = Callable[[Block], Floats]
 """Gives (n, m) numbers for a block, whose products with the features are wanted."""
+_GLANCE = 64
+"""Rows that suggest where a block lies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +22,7 @@ class Moments:
 
     total: float
     origin: Floats
-    """(d,) a point among the samples. The mean is kept as origin + offset, which holds more digits than their sum."""
+    """(d,) a point near the samples. The mean is kept as origin + offset, which holds more digits than their sum."""
     offset: Floats
     scatter: Floats
     """(d, d) Σ xxᵀ, or only its diagonal."""
@@ -85,11 +87,28 @@ def signed_margins(decision: Decision, block: Block) -> Floats:
 
 
 def block_moments(block: Block, targets: Targets | None = None, diagonal: bool = False) -> Moments:
+    # A shifted copy takes a third of the time, and features that lie around 0 need none.
+    if block.weights is None and len(block) >= 16 * _GLANCE:
+        glance = block.x[:_GLANCE]
+        if _around_zero(glance.mean(axis=0), glance.var(axis=0)):
+            moments = _moments_about(None, block, targets, diagonal)
+            if _around_zero(moments.offset, moments.squares / moments.total):
+                return moments
+    # Sums about the heaviest sample hardly cancel, and are exactly 0 for a constant feature.
+    heaviest = 0 if block.weights is None else block.weights.argmax()
+    return _moments_about(block.x[heaviest].copy(), block, targets, diagonal)
+
+
+def _around_zero(mean: Floats, variance: Floats) -> bool:
+    """Within four standard deviations, where sums about 0 lose little more than a digit."""
+    return bool((mean * mean < 16 * variance).all())
+
+
+def _moments_about(origin: Floats | None, block: Block, targets: Targets | None, diagonal: bool) -> Moments:
+    """None stands for 0, and is for blocks without weights."""
     weights = np.ones(len(block)) if block.weights is None else block.weights
     total = float(weights.sum())
-    # Sums about the heaviest sample hardly cancel, and are exactly 0 for a constant feature.
-    origin = block.x[weights.argmax()].copy()
-    x = block.x - origin
+    origin, x = (np.zeros(block.x.shape[1]), block.x) if origin is None else (origin, block.x - origin)
 
     t = np.empty((len(block), 0)) if targets is None else targets(block)
     target_mean = weights @ t / total
@@ -110,7 +129,7 @@ def block_moments(block: Block, targets: Targets | None = None, diagonal: bool =
     differs = squares != 0
     if not differs.all():
         differs[~differs] = x[:, ~differs].any(axis=0)
-    return Moments(total, origin, offset, scatter, differs, target_mean, t.T @ x, np.einsum("ij,ij->j", t, t))
+    return Moments(total, origin, offset, scatter, differs, target_mean, t.T.dot(x), np.einsum("ij,ij->j", t, t))
 
 
 def measure_moments(rows: Rows, targets: Targets | None = None, diagonal: bool = False) -> Moments:
