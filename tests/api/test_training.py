@@ -153,3 +153,10 @@ def test_a_large_body_trains_and_scores_like_a_small_one(server):
     reference = np.linalg.lstsq(np.column_stack([np.ones(len(x)), x]), 2.0 * labels - 1)[0]
     assert_allclose(coefficients(model)[0], reference, atol=1e-12)
     assert np.sum(server.predict(model, samples=x.tolist())["labels"] != labels) == model["report"]["errors"]
+
+
+def test_the_perceptron_beats_guessing_when_outliers_cancel_its_average(server):
+    labels = np.arange(400) % 3 // 2
+    x = np.random.default_rng(0).standard_normal((400, 5)) + 2 * labels[:, None]
+    x[:90:3] += 20
+    assert server.train("perceptron", **matrix(x, labels))["report"]["errors"] < labels.sum() / 2

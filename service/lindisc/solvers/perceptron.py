@@ -37,6 +37,7 @@ def train_perceptron(problem: Problem, steps: Steps, max_iterations: int | None,
 
     history = History(problem.budget)
     best, kept = _Tally(math.inf, 0, 0.0), learner.estimate
+    guessing = problem.class_totals.sum() - problem.class_totals.max()
     reason: StopReason | None = None
     with learner.passes(problem, shuffle, seed, steps.size or 1.0) as make_pass:
         while reason is None:
@@ -45,7 +46,11 @@ def train_perceptron(problem: Problem, steps: Steps, max_iterations: int | None,
             if learner.state["counts"].sum() == corrections and not problem.budget.expired:
                 # The last iterate got every sample right, so the average has nothing to add.
                 learner.forget_average()
-            coefficients, tally = _judged(problem, learner)
+            coefficients, tally = _judged(problem, learner, learner.estimate)
+            if tally.errors > guessing and steps.schedule == "automatic":
+                # Far outliers can cancel the average down to noise, while single iterates still classify well.
+                last = _judged(problem, learner, learner.current)
+                coefficients, tally = last if last[1].errors < tally.errors else (coefficients, tally)
             history.record(tally.objective)
             # Sums of weights that are equal but for rounding are a tie, which goes to the later weights.
             if tally.errors <= best.errors * (1 + 1e-12):
@@ -76,7 +81,7 @@ def update_perceptron(
     problem = with_copies(problem)
     learner = Learner(Learner.resuming(problem, parent), steps, problem.decision, perceptron=True)
     learner.update(problem, shuffle, seed, steps.size or 1.0)
-    coefficients, tally = _judged(problem, learner)
+    coefficients, tally = _judged(problem, learner, learner.estimate)
     return Solution(
         coefficients,
         "perceptron",
@@ -87,8 +92,8 @@ def update_perceptron(
     )
 
 
-def _judged(problem: Problem, learner: Learner) -> tuple[Floats, _Tally]:
-    coefficients = learner.units.to_caller(learner.estimate)
+def _judged(problem: Problem, learner: Learner, a: Floats) -> tuple[Floats, _Tally]:
+    coefficients = learner.units.to_caller(a)
     tally = problem.rows.summarise(partial(_tally, problem.decision, coefficients))
     if not math.isfinite(tally.objective):
         raise learner.steps.diverged("Make it smaller, or rescale the features.")
