@@ -61,6 +61,8 @@ class Ladder:
         if drifts and descent.loose and reason in ("gradient", "objective"):
             # Conjugate directions magnify rounding errors along flat ground. A unique minimum nearby undoes that.
             yield from descent.minimise(ridge_at(_TIE_BREAK_RUNG, total, descent.method.variance), 0, "rough")
+            # The Hessian in hand was measured somewhere on the way, and would bring the way back in.
+            yield from descent.restart(descent.a)
             reason = yield from descent.minimise(penalty, tolerance, finish)
         if reason == "separated":
             outcome = yield from self._widen(descent, on_ladder, total, tolerance)
