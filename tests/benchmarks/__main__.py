@@ -14,7 +14,7 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 PARTS = ["solvers", "scoring", "training", "steadiness", "wide", "large", "zero-one", "accuracy"]
 # MLServer pins an old FastAPI, so lindisc cannot share its environment.
-OURS_IN = {"fit": ["-c", "constraints.txt", "-e", ".[test]"], "dask": ["-e", ".[dask]"], "serve": []}
+OURS_IN = {"fit": ["-c", "constraints.txt", "-e", ".[test,dask]"], "dask": ["-e", ".[dask]"], "serve": []}
 
 _DESCRIBE = """
 import importlib.metadata, platform, numpy, scipy.linalg, threadpoolctl
