@@ -52,7 +52,7 @@ def over_a_million_requests(ours, row):
     while done < 1_000_000 and len(sizes) < 60:
         done += load(ours.port, "/predict", row, 16, 8, lua=_ANY_MODEL % MODELS).requests
         sizes.append(f"{serving.resident(ours.pid) / 2**20:.1f} MiB after {done:,}")
-    print(f"Memory while scoring {MODELS:,} models in turn: {'; '.join(sizes)}.")
+    print(f"Memory while scoring {MODELS:,} models in turn: {'; '.join([*sizes[:-1:4], sizes[-1]])}.")
 
 
 def main():

@@ -26,7 +26,8 @@ try:
     from threadpoolctl import threadpool_limits
 except ImportError:
     raise Unavailable(
-        "dask_missing", "--dask-scheduler needs the dask extra. Install it with: pip install 'lindisc[dask]'."
+        "dask_missing",
+        "--dask-scheduler needs the dask extra. Install lindisc[dask] from a clone: pip install '.[dask]'.",
     ) from None
 
 P = TypeVar("P")

@@ -54,8 +54,8 @@ def metadata(context: Context, target: Target) -> ModelMetadata:
     scorer = find(context, target)
     if scorer.encoding.lookups:
         inputs = [
-            TensorMetadata(name=column.name, datatype="FP64" if column.levels is None else "BYTES", shape=[-1])
-            for column in scorer.encoding.columns
+            TensorMetadata(name=name, datatype="FP64" if levels is None else "BYTES", shape=[-1])
+            for name, levels in zip(scorer.encoding.names, scorer.encoding.levels, strict=True)
         ]
     else:
         inputs = [TensorMetadata(name="samples", datatype="FP64", shape=[-1, scorer.encoding.width])]

@@ -16,7 +16,7 @@ from lindisc.store.models import NAMED, check_ready, no_model
 from lindisc.tables.encoding import Encoding, Gaps, Reader
 from lindisc.tables.frames import Frame
 
-_CACHE_BYTES = 32 * 2**20
+_CACHE_BYTES = 64 * 2**20
 _NAMES_REMEMBERED = 10_000
 
 
@@ -32,7 +32,7 @@ class Scorer:
         self.decision = Decision(len(model.classes), positive)
         self._labels = np.array(model.classes, dtype=object)
         levels = self.encoding.width - len(self.encoding.number_positions)
-        self.size = 4000 + self.weights.nbytes + 700 * len(model.columns) + 200 * (levels + len(model.classes))
+        self.size = 3000 + self.weights.nbytes + 150 * len(model.columns) + 200 * (levels + len(model.classes))
         """Roughly the bytes that it holds."""
 
     def scored(self, frame: Frame, reader: Reader, gaps: Gaps) -> Iterator[tuple[Floats, Floats]]:

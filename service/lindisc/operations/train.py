@@ -119,10 +119,10 @@ def _trained(
     fitted = fit(criterion, options, samples, share_of(budget, 1 + (options.cv or 0)), progress.stage)
     model, state = finished(shell, fitted, encoding, data.notices, time.monotonic() - began)
     deviations = fitted.review.deviations[encoding.starts].tolist()
-    for column, deviation in zip(encoding.columns, deviations, strict=True):
+    for column, deviation in zip(samples.columns, deviations, strict=True):
         if column.type == "number" and math.isfinite(deviation):
             column.deviation = deviation
-    model.columns, model.feature_names = list(encoding.columns), list(encoding.feature_names)
+    model.columns, model.feature_names = samples.columns, list(encoding.feature_names)
     if curve := fitted.curve:
         model.tuning = Tuning(**{name: getattr(curve, name) for name in Tuning.model_fields})
     if options.cv:

@@ -50,7 +50,8 @@ class TrainingSet:
     ) -> None:
         self.plan, self.pieces, self.survey, self.classes, self.decision = plan, pieces, survey, classes, decision
         ignore_case = plan.options.ignore_case
-        self.encoding = Encoding(fitted_columns(survey, plan.names, pieces[0].numbers, ignore_case), ignore_case)
+        self.columns = fitted_columns(survey, plan.names, pieces[0].numbers, ignore_case)
+        self.encoding = Encoding(self.columns, ignore_case)
         self._reader = Reader(self.encoding, pieces[0].numbers, pieces[0].categories)
         self._lookup = class_lookup(classes, ignore_case)
         self.class_totals = np.zeros(len(classes))

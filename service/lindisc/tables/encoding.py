@@ -54,7 +54,8 @@ class Encoding:
     """A number is one feature, filled with its mean. A category is a feature per level, filled with their shares."""
 
     def __init__(self, columns: Sequence[ModelColumn], ignore_case: bool | None = None) -> None:
-        self.columns = columns
+        self.levels = tuple(column.levels for column in columns)
+        """None for a number. The columns themselves are not kept, as they would be most of a cached model."""
         self.names = tuple(column.name for column in columns)
         means: list[float] = []
         starts, number_positions = [], []
@@ -82,8 +83,8 @@ class Encoding:
     @cached_property
     def feature_names(self) -> Names:
         names: list[str] = []
-        for column in self.columns:
-            names += [column.name] if column.levels is None else [f"{column.name}={level}" for level in column.levels]
+        for name, levels in zip(self.names, self.levels, strict=True):
+            names += [name] if levels is None else [f"{name}={level}" for level in levels]
         return tuple(names)
 
     @cached_property
@@ -108,9 +109,9 @@ class Encoding:
         return self._as_trained if names == self.names else self._reader(names)
 
     def _reader(self, names: Names) -> "Reader":
-        kinds = list(zip(names, self.columns, strict=True))
-        numbers = tuple(name for name, column in kinds if column.levels is None)
-        return Reader(self, numbers, tuple(name for name, column in kinds if column.levels is not None))
+        kinds = list(zip(names, self.levels, strict=True))
+        numbers = tuple(name for name, levels in kinds if levels is None)
+        return Reader(self, numbers, tuple(name for name, levels in kinds if levels is not None))
 
 
 @dataclass(frozen=True)
