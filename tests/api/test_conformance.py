@@ -8,11 +8,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lindisc.criteria.registry import CRITERIA
+from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Block, Rows
+from lindisc.matrix.runner import Threads
 from lindisc.schemas.models import Model
-from lindisc.solvers.decision import Decision
 from lindisc.solvers.problem import Problem
-from lindisc.solvers.rows import Block, Rows
-from lindisc.solvers.runner import Threads
 from tests.api.tables import blobs, coefficients, matrix, orchard, uploaded
 from tests.server import Server, refused, succeeded
 
@@ -119,7 +119,7 @@ def test_units_and_offsets_change_no_score(server, method, table):
 def test_block_size_and_threads_change_no_weight(method, table):
     x, labels = table
     criterion = CRITERIA[method.criterion]
-    whole = Problem.of(Block(x, labels), Decision(int(labels.max()) + 1))
+    whole = Problem.of(Block(x, labels), Coding(int(labels.max()) + 1))
     split = replace(whole, rows=Rows.of(Block(np.asfortranarray(x), labels), Threads(2), rows_per_block=7))
     with np.errstate(all="ignore"):
         one, many = (criterion.fit(problem, criterion.options(**method.options)) for problem in (whole, split))

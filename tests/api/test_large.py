@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from lindisc.operations.folds import Deal
-from lindisc.operations.memory import PassCost
+from lindisc.execution.memory import PassCost
+from lindisc.training.folds import Deal
 from tests.awkward_table import MERGING, as_parquet, assert_same_model, awkward_table, link, write_parts
 from tests.server import Server, refused
 

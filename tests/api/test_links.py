@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from lindisc.datasets.linking import list_source, unchanged
 from lindisc.errors import Conflict, Forbidden
-from lindisc.operations.linking import list_source, unchanged
 from tests.awkward_table import link
 from tests.server import Server, refused, succeeded
 

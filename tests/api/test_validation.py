@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
 
-from lindisc.solvers import metrics as our_metrics
-from lindisc.solvers.decision import Decision
-from lindisc.solvers.rows import Block
+from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Block
+from lindisc.model import metrics as our_metrics
 from tests.api.tables import blobs, coefficients, matrix, orchard, uploaded
 from tests.server import refused
 
@@ -41,7 +41,7 @@ def test_the_roc_curve_stays_bounded_and_close(monkeypatch):
     labels = random.integers(2, size=30_000)
     scores = random.standard_normal((len(labels), 1)) + labels[:, None]
     parts = [
-        our_metrics.Measures.of(part, Block(part, classes), Decision(2), 1.0)
+        our_metrics.Measures.of(part, Block(part, classes), Coding(2), 1.0)
         for part, classes in zip(np.split(scores, 30), np.split(labels, 30), strict=True)
     ]
     ranking = sum(parts[1:], parts[0]).ranking

@@ -16,10 +16,10 @@ from sklearn.linear_model import Perceptron, RidgeClassifier, RidgeClassifierCV,
 from threadpoolctl import ThreadpoolController
 
 from lindisc.criteria.registry import CRITERIA
-from lindisc.solvers.decision import Decision
+from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Block, Rows
+from lindisc.matrix.runner import Threads
 from lindisc.solvers.problem import Budget, Problem
-from lindisc.solvers.rows import Block, Rows
-from lindisc.solvers.runner import Threads
 from tests.benchmarks.data import made_up_table
 from tests.benchmarks.harness import compare, extra_memory, heading, side_by_side
 
@@ -36,7 +36,7 @@ def ours(name, x, classes, **given):
     def train():
         totals = np.bincount(classes).astype(float)
         rows = Rows.of(Block(x, classes), Threads(CORES))
-        problem = Problem(rows, Decision(len(totals)), totals, budget=Budget(threads=CORES))
+        problem = Problem(rows, Coding(len(totals)), totals, budget=Budget(threads=CORES))
         with BLAS.limit(limits=1):
             curve = criterion.tune(problem, options, None) if given.get("tune") else None
             chosen = options.model_copy(update={"l2": curve.chosen}) if curve else options

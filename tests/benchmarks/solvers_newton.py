@@ -11,10 +11,10 @@ from functools import partial
 from threadpoolctl import ThreadpoolController
 
 from lindisc.criteria.registry import CRITERIA
-from lindisc.solvers.decision import Decision
+from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Block, Rows
+from lindisc.matrix.runner import Threads
 from lindisc.solvers.problem import Budget, Problem
-from lindisc.solvers.rows import Block, Rows
-from lindisc.solvers.runner import Threads
 from tests.benchmarks import peers_fit
 from tests.benchmarks.data import made_up_table
 from tests.benchmarks.harness import compare, extra_memory, heading, side_by_side
@@ -47,7 +47,7 @@ POOLS = ThreadpoolController()
 def our_fit(name, x, labels):
     """As a job process runs it: one BLAS thread, and a thread of its own on each core."""
     criterion, samples = CRITERIA[name], Block(x, labels)
-    problem = Problem.of(samples, Decision(2), Budget(threads=peers_fit.CORES))
+    problem = Problem.of(samples, Coding(2), Budget(threads=peers_fit.CORES))
     problem = replace(problem, rows=Rows.of(samples, Threads(peers_fit.CORES)))
     with POOLS.limit(limits=1):
         return criterion.fit(problem, criterion.options(l2=L2, standardize=False)).coefficients[0]

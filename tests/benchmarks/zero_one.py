@@ -16,9 +16,9 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from lindisc.criteria.zero_one import ZeroOne, ZeroOneOptions
-from lindisc.solvers.decision import Decision
+from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Budget, Problem
-from lindisc.solvers.rows import Block
 from tests.benchmarks.data import NINE, PUBLIC, made_up_table, public_table
 
 TARGETS = dict(zip(NINE, [66, 83, 148, 11, 8, 0, 0, 234, 3715], strict=True))
@@ -71,7 +71,7 @@ def fewest_from_scikit_learn(x, labels):
 
 
 def run(x, labels, seed, threads):
-    problem = Problem.of(Block(x, labels), Decision(int(labels.max()) + 1), Budget(threads=threads))
+    problem = Problem.of(Block(x, labels), Coding(int(labels.max()) + 1), Budget(threads=threads))
     wall, processor = time.perf_counter(), time.process_time()
     with np.errstate(all="ignore"):
         errors = ZeroOne().fit(problem, ZeroOneOptions(seed=seed)).objective

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from lindisc.tables.files.ingest import ingest
-from lindisc.tables.files.options import Ingested, ReadLimits, ReadOptions
-from lindisc.tables.files.stored import open_stored
+from lindisc.tables.readers.ingest import ingest
+from lindisc.tables.readers.options import Ingested, ReadLimits, ReadOptions
+from lindisc.tables.readers.stored import open_stored
 from lindisc.tables.table import Table
 
 LIMITS = ReadLimits(max_bytes=1 << 28, max_columns=5000, memory=1 << 30)

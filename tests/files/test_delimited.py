@@ -6,7 +6,7 @@ import random
 import pytest
 
 from lindisc.errors import InvalidInput, TooLarge
-from lindisc.tables.files.options import ReadLimits
+from lindisc.tables.readers.options import ReadLimits
 from tests.files.conftest import SMALL_BLOCKS
 
 CLEAN = "size,count,town\n1.5,1200,Oslo\n-2.25,7,San José\n1234.5,30,Oslo\n"

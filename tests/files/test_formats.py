@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from lindisc.errors import InvalidInput, TooLarge
-from lindisc.tables.files.options import ReadLimits
+from lindisc.tables.readers.options import ReadLimits
 from tests.files.conftest import SMALL_BLOCKS
 
 TABLE = pa.table({"x": [1.5, None, 1.25e-11], "n": [1, 2, 3], "ok": [True, False, None], "town": ["a", " b", "NA"]})

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from lindisc.errors import Conflict, InvalidInput, TooLarge
-from lindisc.tables.files.linked import describe_parquet, open_parquet
-from lindisc.tables.files.output import CsvWriter
+from lindisc.tables.readers.linked import describe_parquet, open_parquet
+from lindisc.tables.readers.output import CsvWriter
 from lindisc.tables.table import Texts
 from tests.files.conftest import LIMITS, SMALL_BLOCKS, Result
 from tests.files.test_formats import TABLE, VALUES, arrow, parquet

@@ -7,7 +7,7 @@ import pytest
 
 from lindisc.errors import InvalidInput
 from lindisc.tables.cells import cell_text
-from lindisc.tables.files.records import judge_records
+from lindisc.tables.readers.records import judge_records
 from tests.files.conftest import SMALL_BLOCKS
 
 TICKETS = [str(100_000 + n) for n in range(70)] + [f"PC {n}" for n in range(15)] + [f"A/5 {n}" for n in range(10)]
@@ -127,6 +127,6 @@ def test_records_with_absent_keys_and_nested_values():
 
 
 def test_records_and_options_load_no_heavy_library():
-    check = "import sys, lindisc.tables.files.records, lindisc.tables.files.options; print(*sys.modules)"
+    check = "import sys, lindisc.tables.readers.records, lindisc.tables.readers.options; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout.split()
     assert {"polars", "pyarrow"}.isdisjoint(loaded)

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from lindisc.criteria.registry import CRITERIA
-from lindisc.solvers.decision import Decision, score
+from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.rows import Block, Rows
 from lindisc.solvers.problem import Problem
-from lindisc.solvers.rows import Block, Rows
 
 S = [1, 2, 4, 5], [0, 0, 1, 1]
 
 
 def problem_of(x, y, weights=None, margins=None, budget=None, runner=None, rows_per_block=None):
     block = Block(np.asarray(x, float).reshape(len(y), -1), np.asarray(y), weights, margins)
-    problem = Problem.of(block, Decision(max(y) + 1), budget)
+    problem = Problem.of(block, Coding(max(y) + 1), budget)
     return replace(problem, rows=Rows.of(block, runner, rows_per_block))
 
 
@@ -32,7 +32,7 @@ def scores_of(solution, x):
 
 
 def errors_of(solution, x, y):
-    return int((Decision(max(y) + 1).decide(scores_of(solution, x)) != y).sum())
+    return int((Coding(max(y) + 1).decide(scores_of(solution, x)) != y).sum())
 
 
 def overlapping(count, width, classes=2, seed=0):

@@ -8,9 +8,9 @@ import pytest
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.errors import InvalidInput, TooLarge
+from lindisc.matrix.runner import Threads
 from lindisc.solvers.convex import curvature, frame
 from lindisc.solvers.problem import Budget
-from lindisc.solvers.runner import Threads
 from tests.solvers.convex_cases import S, fit, overlapping, problem_of, scores_of
 
 STREAMING = ["newton", "cg", "logistic"]
@@ -116,7 +116,7 @@ def test_tuning_matches_cold_fits_and_chooses_the_least_loss(name, solver):
     total = 0
     for problem, held_out in folds:
         (block,) = held_out.blocks()
-        scores, signs = scores_of(fit(problem, solver, l2=curve.chosen), block.x), problem.decision.signs(block.classes)
+        scores, signs = scores_of(fit(problem, solver, l2=curve.chosen), block.x), problem.coding.signs(block.classes)
         if solver == "logistic":
             total += (np.log(np.exp(scores).sum(axis=1)) - scores[signs > 0]).sum()
         else:

@@ -5,9 +5,9 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_wine
 
 from lindisc.errors import InvalidInput
+from lindisc.matrix.scaling import Scaling
 from lindisc.solvers.iteration import HISTORY_LENGTH, History
 from lindisc.solvers.problem import Budget
-from lindisc.solvers.scaling import Scaling
 from tests.solvers.training import LECTURE, XOR, S, assert_close, blobs, codes, errors, fit, problem_of, update
 
 TEXTBOOK = {"standardize": False, "shuffle": False}
@@ -145,8 +145,8 @@ def test_an_update_follows_a_change_in_the_data(name, options):
 
 @pytest.mark.parametrize("memory", [np.inf, 3e5])
 def test_the_shuffle_visits_every_sample_once_and_mixes_sorted_rows(memory, tmp_path):
-    from lindisc.solvers.online_kernel import WEIGHT
-    from lindisc.solvers.shuffle import visiting
+    from lindisc.solvers.online.kernel import WEIGHT
+    from lindisc.solvers.online.shuffle import visiting
 
     count = 70_001
     problem = problem_of(np.arange(count), np.arange(count) % 2, block=999, memory=memory, scratch=tmp_path)

@@ -8,12 +8,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.errors import InvalidInput
-from lindisc.solvers.decision import Decision
+from lindisc.matrix.coding import Coding
 from tests.solvers.training import assert_close, blobs, checked, codes, errors, fit, problem_of, scores
 
 
 def probabilities(solution, x):
-    return softmax(Decision(max(len(solution.coefficients), 2)).logits(scores(solution, x)), axis=1)
+    return softmax(Coding(max(len(solution.coefficients), 2)).logits(scores(solution, x)), axis=1)
 
 
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer])

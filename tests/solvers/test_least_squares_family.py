@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lindisc.errors import InvalidInput
-from lindisc.solvers.runner import Threads
+from lindisc.matrix.runner import Threads
 from tests.solvers.training import XOR, S, assert_close, blobs, errors, fit, problem_of, update
 
 MEMBERS = {

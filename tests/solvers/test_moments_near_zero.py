@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from lindisc.solvers.moments import measure_moments
-from lindisc.solvers.rows import Block, Rows
+from lindisc.matrix.moments import measure_moments
+from lindisc.matrix.rows import Block, Rows
 
 
 @pytest.mark.parametrize("later_offset", [0, 3, 1e8])

@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.errors import InvalidInput, TooLarge
-from lindisc.solvers.least_squares import leave_one_out
+from lindisc.solvers.least_squares.pseudo_inverse import leave_one_out
 from tests.solvers.training import LECTURE, S, assert_close, blobs, checked, codes, errors, fit, problem_of, scores
 
 

@@ -3,46 +3,46 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from lindisc.solvers.decision import Decision
-from lindisc.solvers.probability import fit_scale, log_probabilities, probabilities
+from lindisc.matrix.coding import Coding
+from lindisc.model.calibration import fit_scale, log_probabilities, probabilities
 
-TWO = Decision(2)
+TWO = Coding(2)
 
 
-def drawn(count, decision, scale, seed=0):
+def drawn(count, coding, scale, seed=0):
     random = np.random.default_rng(seed)
-    scores = random.standard_normal((count, decision.discriminants))
-    logits = scale * decision.logits(scores)
+    scores = random.standard_normal((count, coding.discriminants))
+    logits = scale * coding.logits(scores)
     return scores, (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
 
 
-@pytest.mark.parametrize("decision", [TWO, Decision(2, 0), Decision(5)])
-def test_they_are_the_softmax_of_the_scaled_logits(decision):
-    scores, _ = drawn(50, decision, 1)
-    logits = 2.5 * decision.logits(scores)
-    np.testing.assert_allclose(probabilities(scores, decision, 2.5), softmax(logits, axis=1), rtol=1e-12)
-    np.testing.assert_allclose(log_probabilities(scores, decision, 2.5), log_softmax(logits, axis=1), atol=1e-12)
+@pytest.mark.parametrize("coding", [TWO, Coding(2, 0), Coding(5)])
+def test_they_are_the_softmax_of_the_scaled_logits(coding):
+    scores, _ = drawn(50, coding, 1)
+    logits = 2.5 * coding.logits(scores)
+    np.testing.assert_allclose(probabilities(scores, coding, 2.5), softmax(logits, axis=1), rtol=1e-12)
+    np.testing.assert_allclose(log_probabilities(scores, coding, 2.5), log_softmax(logits, axis=1), atol=1e-12)
 
 
-@pytest.mark.parametrize("decision", [TWO, Decision(2, 0), Decision(3)])
+@pytest.mark.parametrize("coding", [TWO, Coding(2, 0), Coding(3)])
 @pytest.mark.parametrize("scale", [1e-300, 1, 1e300])
-def test_the_likeliest_class_is_the_label_at_any_size_of_score(decision, scale):
+def test_the_likeliest_class_is_the_label_at_any_size_of_score(coding, scale):
     sizes = [0, 1e-300, -1e-300, 1e-17, 1, -1, 1.7e308, -1.7e308]
-    scores = np.random.default_rng(0).choice(sizes, (400, decision.discriminants))
+    scores = np.random.default_rng(0).choice(sizes, (400, coding.discriminants))
     for function in probabilities, log_probabilities:
-        values = function(scores, decision, scale)
+        values = function(scores, coding, scale)
         assert np.isfinite(values).all()
-        assert (values.argmax(axis=1) == decision.decide(scores)).all()
-    np.testing.assert_allclose(probabilities(scores, decision, scale).sum(axis=1), 1)
+        assert (values.argmax(axis=1) == coding.decide(scores)).all()
+    np.testing.assert_allclose(probabilities(scores, coding, scale).sum(axis=1), 1)
 
 
-@pytest.mark.parametrize("decision", [TWO, Decision(2, 0), Decision(4)])
+@pytest.mark.parametrize("coding", [TWO, Coding(2, 0), Coding(4)])
 @pytest.mark.parametrize("size", [1e-200, 1, 1e200])
-def test_the_scale_is_the_likeliest_whatever_the_size_of_the_scores(decision, size):
-    scores, classes = drawn(3000, decision, 2)
-    logits = decision.logits(scores)
+def test_the_scale_is_the_likeliest_whatever_the_size_of_the_scores(coding, size):
+    scores, classes = drawn(3000, coding, 2)
+    logits = coding.logits(scores)
     best = minimize_scalar(lambda s: -log_softmax(s * logits, axis=1)[np.arange(3000), classes].sum(), (1, 3)).x
-    assert fit_scale(scores * size, classes, None, decision).value * size == pytest.approx(best, rel=1e-3)
+    assert fit_scale(scores * size, classes, None, coding).value * size == pytest.approx(best, rel=1e-3)
 
 
 @pytest.mark.parametrize("scores", [[-1.2, -0.6, 0.6, 1.2], [0, 0, 0, 0], [2, 1, -1, -2], [-1e308, 0, 1e-300, 1e308]])

@@ -10,9 +10,9 @@ from sklearn.svm import SVC
 
 from lindisc.criteria.zero_one import CONVEX, ZeroOneOptions
 from lindisc.errors import InvalidInput, TooLarge
-from lindisc.solvers.decision import Decision, score
+from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Budget, Problem
-from lindisc.solvers.rows import Block
 from tests.solvers.zero_one_support import fewest_by_planes, fit, noisy, scores_of, wrong
 
 XOR = [[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1]
@@ -34,11 +34,11 @@ def test_reaches_the_minimum_on_small_sets(seed):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_beats_every_convex_criterion_and_keeps_clear_of_the_boundary(classes):
     x, labels = noisy(120, 2, classes)
-    problem = Problem.of(Block(x, labels), Decision(classes))
+    problem = Problem.of(Block(x, labels), Coding(classes))
     convex = [wrong(criterion.fit(problem, criterion.options()), x, labels).sum() for criterion in CONVEX]
     solution = fit(x, labels)
     assert solution.objective == wrong(solution, x, labels).sum() < min(convex)
-    ranked = np.sort(problem.decision.logits(scores_of(solution, x)))
+    ranked = np.sort(problem.coding.logits(scores_of(solution, x)))
     gaps = ranked[:, -1] - ranked[:, -2]
     assert gaps[~wrong(solution, x, labels)].min() == pytest.approx(1)
     assert gaps.min() > 1e-6
@@ -68,7 +68,7 @@ def test_classes_that_are_separable_only_together_get_no_errors():
 def test_wide_data_are_separated_with_a_margin(rows, width, classes):
     x, labels = np.random.default_rng(0).standard_normal((rows, width)), np.arange(rows) % classes
     solution = fit(x, labels)
-    ranked = np.sort(Decision(classes).logits(scores_of(solution, x)))
+    ranked = np.sort(Coding(classes).logits(scores_of(solution, x)))
     assert solution.objective == 0
     assert (ranked[:, -1] - ranked[:, -2]).min() == pytest.approx(1)
 

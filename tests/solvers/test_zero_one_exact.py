@@ -5,8 +5,8 @@ import pytest
 
 from lindisc.criteria.zero_one import ZeroOneOptions
 from lindisc.errors import InvalidInput
+from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Budget
-from lindisc.solvers.rows import Block
 from lindisc.solvers.zero_one.distinct import Distinct
 from lindisc.solvers.zero_one.exact import prove
 from tests.solvers.zero_one_support import fewest_by_planes, fewest_by_subsets, fit, noisy, wrong

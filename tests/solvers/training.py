@@ -3,10 +3,10 @@
 import numpy as np
 
 from lindisc.criteria.registry import CRITERIA
-from lindisc.solvers.decision import Decision, score
+from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.rows import Block, Rows
+from lindisc.matrix.runner import Threads
 from lindisc.solvers.problem import Budget, Problem
-from lindisc.solvers.rows import Block, Rows
-from lindisc.solvers.runner import Threads
 
 LECTURE = [[1, 2], [2, 0], [3, 1], [2, 3]], [1, 1, 0, 0]
 S = np.array([1.0, 2, 4, 5]), [0, 0, 1, 1]
@@ -19,10 +19,10 @@ def problem_of(x, classes, weights=None, margins=None, count=None, factors=None,
     weights, margins = (None if given is None else np.asarray(given, dtype=float) for given in (weights, margins))
     if factors is not None:
         weights = factors[classes] * (1 if weights is None else weights)
-    decision = Decision(count or int(classes.max()) + 1)
+    coding = Coding(count or int(classes.max()) + 1)
     rows = Rows.of(Block(x, classes, weights, margins), Threads(threads), block)
-    totals = np.bincount(classes, weights, decision.class_count).astype(float)
-    return Problem(rows, decision, totals, factors, Budget(threads=threads, **budget))
+    totals = np.bincount(classes, weights, coding.class_count).astype(float)
+    return Problem(rows, coding, totals, factors, Budget(threads=threads, **budget))
 
 
 def checked(name, options):
@@ -38,7 +38,7 @@ def fit(name, problem, **options):
 
 def update(name, parent, problem, **options):
     criterion, resolved = CRITERIA[name], checked(name, options | parent.resolved)
-    shapes = criterion.state_shapes(resolved, problem.rows.width, problem.decision)
+    shapes = criterion.state_shapes(resolved, problem.rows.width, problem.coding)
     assert {key: array.shape for key, array in parent.state.items()} == shapes
     with np.errstate(all="ignore"):
         return criterion.update(problem, resolved, parent.state)
@@ -51,7 +51,7 @@ def scores(solution, x):
 
 def errors(solution, problem):
     samples = problem.gather()
-    return int((problem.decision.decide(scores(solution, samples.x)) != samples.classes).sum())
+    return int((problem.coding.decide(scores(solution, samples.x)) != samples.classes).sum())
 
 
 def codes(solution):

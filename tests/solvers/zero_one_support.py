@@ -6,16 +6,16 @@ import numpy as np
 from scipy.optimize import linprog
 
 from lindisc.criteria.zero_one import ZeroOne, ZeroOneOptions
-from lindisc.solvers.decision import Decision, score
+from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Problem
-from lindisc.solvers.rows import Block
 
 
 def fit(x, labels, weights=None, budget=None, positive=1, **options):
     labels = np.asarray(labels)
     block = Block(np.asarray(x, float).reshape(len(labels), -1), labels, weights)
     with np.errstate(all="ignore"):
-        return ZeroOne().fit(Problem.of(block, Decision(labels.max() + 1, positive), budget), ZeroOneOptions(**options))
+        return ZeroOne().fit(Problem.of(block, Coding(labels.max() + 1, positive), budget), ZeroOneOptions(**options))
 
 
 def scores_of(solution, x):
@@ -23,7 +23,7 @@ def scores_of(solution, x):
 
 
 def wrong(solution, x, labels):
-    return Decision(labels.max() + 1).decide(scores_of(solution, x)) != labels
+    return Coding(labels.max() + 1).decide(scores_of(solution, x)) != labels
 
 
 def noisy(rows, width, classes=2, seed=0):

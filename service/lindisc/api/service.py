@@ -11,12 +11,12 @@ from lindisc.api.access import Gate
 from lindisc.api.metrics import Metrics
 from lindisc.api.problems import record_failure
 from lindisc.errors import StorageFull
+from lindisc.execution.context import Context, temporary_root
 from lindisc.jobs.dispatch import Jobs
-from lindisc.operations.context import Context, temporary_root
-from lindisc.operations.progress import fail_abandoned
 from lindisc.settings import Settings
 from lindisc.store.database import Database, storage_errors
 from lindisc.store.scratch import own_scratch
+from lindisc.training.progress import fail_abandoned
 
 
 class Service:

@@ -7,9 +7,9 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
 
 from lindisc.errors import Notice, invalid_at
-from lindisc.solvers.decision import Decision
+from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Rows
 from lindisc.solvers.problem import Problem, Solution
-from lindisc.solvers.rows import Rows
 
 
 class Wire(BaseModel):
@@ -112,6 +112,6 @@ class Criterion(Generic[OptionsT]):
         """Learn from more rows, given the parent's resolved options and its `Solution.state`, which is not empty."""
         raise NotImplementedError
 
-    def state_shapes(self, options: OptionsT, width: int, decision: Decision) -> Mapping[str, tuple[int, ...]]:
+    def state_shapes(self, options: OptionsT, width: int, coding: Coding) -> Mapping[str, tuple[int, ...]]:
         """The arrays of `Solution.state`, to validate an import. Empty if the solver cannot be updated."""
         return {}

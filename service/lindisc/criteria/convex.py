@@ -7,10 +7,10 @@ import numpy as np
 
 from lindisc.criteria.base import Curve, Folds
 from lindisc.criteria.tuning import SampleLoss, tune_by_folds
+from lindisc.matrix.scaling import measure_scaling
 from lindisc.solvers.convex.fit import Settings, convex_path
 from lindisc.solvers.convex.losses import Loss
 from lindisc.solvers.problem import Problem
-from lindisc.solvers.scaling import measure_scaling
 
 
 def tune_l2(

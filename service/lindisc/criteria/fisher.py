@@ -10,12 +10,12 @@ from lindisc.criteria.base import Criterion, Curve, Folds, Options
 from lindisc.criteria.fields import refuse_tuned_value
 from lindisc.criteria.tuning import log_loss, tune_by_folds
 from lindisc.errors import invalid_at
-from lindisc.solvers.arrays import Floats
-from lindisc.solvers.decision import Decision
-from lindisc.solvers.fisher import solve_fisher
-from lindisc.solvers.normal_equations import NormalEquations
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.coding import Coding
+from lindisc.solvers.least_squares.fisher import solve_fisher
+from lindisc.solvers.least_squares.normal_equations import NormalEquations
+from lindisc.solvers.least_squares.stored_moments import measure, moment_shapes, state_after_solving
 from lindisc.solvers.problem import Problem, Solution
-from lindisc.solvers.stored_moments import measure, moment_shapes, state_after_solving
 
 SHRINKAGES = (1.0, 0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 0.0)
 
@@ -49,13 +49,13 @@ class Fisher(Criterion[FisherOptions]):
         return _fit(problem, options, None)
 
     def tune(self, problem: Problem, options: FisherOptions, folds: Folds) -> Curve:
-        priors = _priors(options, problem.decision)
+        priors = _priors(options, problem.coding)
 
         def path(fold: Problem, shrinkages: Sequence[float]) -> Iterator[Floats]:
             equations = NormalEquations.of(fold)
             for shrinkage in shrinkages:
                 yield solve_fisher(
-                    equations, fold.decision, fold.class_totals, shrinkage, options.standardize, priors
+                    equations, fold.coding, fold.class_totals, shrinkage, options.standardize, priors
                 ).coefficients
 
         return tune_by_folds(folds, "shrinkage", SHRINKAGES, path, log_loss, "log_loss")
@@ -63,21 +63,21 @@ class Fisher(Criterion[FisherOptions]):
     def update(self, problem: Problem, options: FisherOptions, state: Mapping[str, Floats]) -> Solution:
         return _fit(problem, options, state)
 
-    def state_shapes(self, options: FisherOptions, width: int, decision: Decision) -> Mapping[str, tuple[int, ...]]:
-        return moment_shapes(width, decision, options.class_weight == "balanced")
+    def state_shapes(self, options: FisherOptions, width: int, coding: Coding) -> Mapping[str, tuple[int, ...]]:
+        return moment_shapes(width, coding, options.class_weight == "balanced")
 
 
 def _fit(problem: Problem, options: FisherOptions, parent: Mapping[str, Floats] | None) -> Solution:
-    priors = _priors(options, problem.decision)
+    priors = _priors(options, problem.coding)
     measured = measure(problem, options.class_weight == "balanced", parent)
     solution = solve_fisher(
-        measured.equations, problem.decision, measured.class_totals, options.shrinkage, options.standardize, priors
+        measured.equations, problem.coding, measured.class_totals, options.shrinkage, options.standardize, priors
     )
     return replace(solution, state=state_after_solving(measured))
 
 
-def _priors(options: FisherOptions, decision: Decision) -> list[float] | None:
-    if options.priors is not None and len(options.priors) != decision.class_count:
-        message = f"Expected {decision.class_count} priors, one for each class in sorted order."
+def _priors(options: FisherOptions, coding: Coding) -> list[float] | None:
+    if options.priors is not None and len(options.priors) != coding.class_count:
+        message = f"Expected {coding.class_count} priors, one for each class in sorted order."
         raise invalid_at("/options/priors", "invalid_priors", message)
     return options.priors

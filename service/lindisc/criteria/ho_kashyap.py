@@ -6,7 +6,7 @@ from pydantic import Field
 
 from lindisc.criteria.base import Criterion, Options
 from lindisc.criteria.fields import MaxIterations, Tolerance
-from lindisc.solvers.ho_kashyap import train_ho_kashyap
+from lindisc.solvers.least_squares.ho_kashyap import train_ho_kashyap
 from lindisc.solvers.problem import Problem, Solution
 
 

@@ -4,9 +4,9 @@ from lindisc.criteria.base import Criterion, Curve, Folds, Options
 from lindisc.criteria.convex import tune_l2
 from lindisc.criteria.fields import L2, MaxIterations, Tolerance, refuse_tuned_value
 from lindisc.criteria.tuning import log_loss
+from lindisc.matrix.coding import Coding
 from lindisc.solvers.convex.fit import Settings, fit_convex
 from lindisc.solvers.convex.losses import LogLoss, Loss, Softmax
-from lindisc.solvers.decision import Decision
 from lindisc.solvers.problem import Problem, Solution
 
 _DEFAULT_L2 = 0.5
@@ -36,15 +36,15 @@ class Logistic(Criterion[LogisticOptions]):
     native_probabilities = True
 
     def fit(self, problem: Problem, options: LogisticOptions) -> Solution:
-        return fit_convex(problem, _losses(problem.decision), options.l2, _settings(options))
+        return fit_convex(problem, _losses(problem.coding), options.l2, _settings(options))
 
     def tune(self, problem: Problem, options: LogisticOptions, folds: Folds) -> Curve:
-        return tune_l2(problem, folds, _losses(problem.decision), _settings(options), log_loss, "log loss")
+        return tune_l2(problem, folds, _losses(problem.coding), _settings(options), log_loss, "log loss")
 
 
 def _settings(options: LogisticOptions) -> Settings:
     return Settings("newton", options.standardize, options.max_iterations, options.tolerance)
 
 
-def _losses(decision: Decision) -> list[Loss]:
-    return [LogLoss(decision.positive) if decision.class_count == 2 else Softmax(decision.class_count)]
+def _losses(coding: Coding) -> list[Loss]:
+    return [LogLoss(coding.positive) if coding.class_count == 2 else Softmax(coding.class_count)]

@@ -8,12 +8,12 @@ import numpy as np
 from lindisc.criteria.base import Criterion, Curve, Folds, Options
 from lindisc.criteria.convex import tune_l2
 from lindisc.criteria.fields import L2, MaxIterations, Tolerance, refuse_tuned_value
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Block
 from lindisc.solvers.convex.fit import Settings, fit_convex
 from lindisc.solvers.convex.losses import SquaredHinge
-from lindisc.solvers.decision import Decision
 from lindisc.solvers.problem import Problem, Solution
-from lindisc.solvers.rows import Block
 
 _MAX_ITERATIONS = {"newton": 1000, "cg": 10_000, "qp": 200}
 _TOLERANCE = {"newton": 1e-8, "cg": 1e-12, "qp": 1e-8}
@@ -45,7 +45,7 @@ class MinMisclassification(Criterion[MinMisclassificationOptions]):
     uses_margins = True
 
     def fit(self, problem: Problem, options: MinMisclassificationOptions) -> Solution:
-        settings, losses = _settings(options), _losses(problem.decision)
+        settings, losses = _settings(options), _losses(problem.coding)
         if options.solver == "qp":
             from lindisc.solvers.convex.qp import fit_qp
 
@@ -62,7 +62,7 @@ class MinMisclassification(Criterion[MinMisclassificationOptions]):
         if options.solver == "qp":
             # An interior-point method has no warm start, and with a penalty all solvers have one minimiser.
             settings = _settings(MinMisclassificationOptions(standardize=options.standardize))
-        return tune_l2(problem, folds, _losses(problem.decision), settings, _held_out_loss, "squared shortfall")
+        return tune_l2(problem, folds, _losses(problem.coding), settings, _held_out_loss, "squared shortfall")
 
 
 def _settings(options: MinMisclassificationOptions) -> Settings:
@@ -71,14 +71,12 @@ def _settings(options: MinMisclassificationOptions) -> Settings:
     return Settings(solver, options.standardize, options.max_iterations or _MAX_ITERATIONS[solver], tolerance)
 
 
-def _losses(decision: Decision) -> list[SquaredHinge]:
-    return [
-        SquaredHinge(own) for own in ([decision.positive] if decision.class_count == 2 else range(decision.class_count))
-    ]
+def _losses(coding: Coding) -> list[SquaredHinge]:
+    return [SquaredHinge(own) for own in ([coding.positive] if coding.class_count == 2 else range(coding.class_count))]
 
 
-def _held_out_loss(scores: Floats, block: Block, decision: Decision) -> Floats:
+def _held_out_loss(scores: Floats, block: Block, coding: Coding) -> Floats:
     margins = 1.0 if block.margins is None else block.margins[:, None]
-    shortfall = np.maximum(margins - scores * decision.signs(block.classes), 0)
+    shortfall = np.maximum(margins - scores * coding.signs(block.classes), 0)
     losses: Floats = 4 * np.einsum("nk,nk->n", shortfall, shortfall)
     return losses

@@ -7,14 +7,14 @@ from typing import ClassVar, Literal
 from lindisc.criteria.base import Criterion, Curve, Folds
 from lindisc.criteria.fields import L2, Tolerance, refuse_tuned_value
 from lindisc.criteria.stepping import SteppingOptions
-from lindisc.solvers.arrays import Floats
-from lindisc.solvers.decision import Decision
-from lindisc.solvers.gradient_descent import descend
-from lindisc.solvers.least_squares import leave_one_out, solve_equations
-from lindisc.solvers.lms import train_lms, update_lms
-from lindisc.solvers.online import online_shapes
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.coding import Coding
+from lindisc.solvers.least_squares.gradient_descent import descend
+from lindisc.solvers.least_squares.pseudo_inverse import leave_one_out, solve_equations
+from lindisc.solvers.least_squares.stored_moments import measure, moment_shapes, state_after_solving
+from lindisc.solvers.online.learner import online_shapes
+from lindisc.solvers.online.lms import train_lms, update_lms
 from lindisc.solvers.problem import Problem, Solution
-from lindisc.solvers.stored_moments import measure, moment_shapes, state_after_solving
 
 _ITERATIVE = ("gradient", "lms")
 
@@ -72,10 +72,10 @@ class Mse(Criterion[MseOptions]):
             return update_lms(problem, options.l2, options.steps(), options.shuffle, options.seed, state)
         return _pinv(problem, options, state)
 
-    def state_shapes(self, options: MseOptions, width: int, decision: Decision) -> Mapping[str, tuple[int, ...]]:
+    def state_shapes(self, options: MseOptions, width: int, coding: Coding) -> Mapping[str, tuple[int, ...]]:
         if options.solver == "pinv":
-            return moment_shapes(width, decision, options.class_weight == "balanced")
-        return online_shapes(width, decision) if options.solver == "lms" else {}
+            return moment_shapes(width, coding, options.class_weight == "balanced")
+        return online_shapes(width, coding) if options.solver == "lms" else {}
 
 
 def _pinv(problem: Problem, options: MseOptions, parent: Mapping[str, Floats] | None) -> Solution:

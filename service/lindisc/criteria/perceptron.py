@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from lindisc.criteria.base import Criterion
 from lindisc.criteria.stepping import SteppingOptions
-from lindisc.solvers.arrays import Floats
-from lindisc.solvers.decision import Decision
-from lindisc.solvers.online import online_shapes
-from lindisc.solvers.perceptron import train_perceptron, update_perceptron
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.coding import Coding
+from lindisc.solvers.online.learner import online_shapes
+from lindisc.solvers.online.perceptron import train_perceptron, update_perceptron
 from lindisc.solvers.problem import Problem, Solution
 
 
@@ -26,5 +26,5 @@ class Perceptron(Criterion[PerceptronOptions]):
     def update(self, problem: Problem, options: PerceptronOptions, state: Mapping[str, Floats]) -> Solution:
         return update_perceptron(problem, options.steps(), options.shuffle, options.seed, state)
 
-    def state_shapes(self, options: PerceptronOptions, width: int, decision: Decision) -> Mapping[str, tuple[int, ...]]:
-        return online_shapes(width, decision)
+    def state_shapes(self, options: PerceptronOptions, width: int, coding: Coding) -> Mapping[str, tuple[int, ...]]:
+        return online_shapes(width, coding)

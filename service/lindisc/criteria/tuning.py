@@ -9,16 +9,16 @@ import numpy as np
 
 from lindisc.criteria.base import Curve, Folds
 from lindisc.errors import InvalidInput, Notice
-from lindisc.solvers.arrays import Floats
-from lindisc.solvers.decision import Decision, score
-from lindisc.solvers.probability import log_probabilities
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.rows import Block
+from lindisc.model.calibration import log_probabilities
 from lindisc.solvers.problem import Problem
-from lindisc.solvers.rows import Block
 
 SolutionPath = Callable[[Problem, Sequence[float]], Iterable[Floats]]
 """Yields `Solution.coefficients` for each value in turn. A lazy one can be stopped at the time limit."""
 
-SampleLoss = Callable[[Floats, Block, Decision], Floats]
+SampleLoss = Callable[[Floats, Block, Coding], Floats]
 """(n,): each sample's loss before its weight, given the block's scores. It may run on another machine."""
 
 _SHARE_OF_TIME = 0.75
@@ -42,7 +42,7 @@ def tune_by_folds(
         models = _until_expired(path(problem, grid), problem)
         cut = problem.budget.expired
         if sums is None or not cut:
-            losses, weight = held_out.summarise(partial(_held_out_losses, models, loss, problem.decision))
+            losses, weight = held_out.summarise(partial(_held_out_losses, models, loss, problem.coding))
             sums, total, used = losses if sums is None else sums + losses, total + weight, used + 1
         if cut:
             break
@@ -57,9 +57,9 @@ def tune_by_folds(
     return Curve(option, f"{used} warm-started folds", loss_name, values, means.tolist(), chosen, notices)
 
 
-def log_loss(scores: Floats, block: Block, decision: Decision) -> Floats:
+def log_loss(scores: Floats, block: Block, coding: Coding) -> Floats:
     """The `SampleLoss` of criteria whose scores are log odds."""
-    return -log_probabilities(scores, decision, 1.0)[np.arange(len(block)), block.classes]
+    return -log_probabilities(scores, coding, 1.0)[np.arange(len(block)), block.classes]
 
 
 def _until_expired(path: Iterable[Floats], problem: Problem) -> list[Floats]:
@@ -73,7 +73,7 @@ def _until_expired(path: Iterable[Floats], problem: Problem) -> list[Floats]:
     return models
 
 
-def _held_out_losses(models: list[Floats], loss: SampleLoss, decision: Decision, block: Block) -> tuple[Floats, float]:
+def _held_out_losses(models: list[Floats], loss: SampleLoss, coding: Coding, block: Block) -> tuple[Floats, float]:
     weights = np.ones(len(block)) if block.weights is None else block.weights
-    losses = [loss(score(block.x, a[:, 1:], a[:, 0]), block, decision) @ weights for a in models]
+    losses = [loss(score(block.x, a[:, 1:], a[:, 0]), block, coding) @ weights for a in models]
     return np.array(losses), float(weights.sum())

@@ -7,16 +7,16 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
 from lindisc.errors import Busy, Conflict, Crashed, LindiscError, NotFound, StorageFull, quoted
+from lindisc.execution.context import Context
 from lindisc.jobs.lanes import Lane
 from lindisc.jobs.pool import Pool
 from lindisc.jobs.process import trace_of
 from lindisc.jobs.tickets import Ticket, run_ticket
-from lindisc.operations.context import Context
-from lindisc.operations.train import Trained
-from lindisc.operations.update import update
 from lindisc.schemas.decoding import Body
 from lindisc.store.datasets import Version
 from lindisc.store.models import interrupted
+from lindisc.training.train import Trained
+from lindisc.training.update import update
 
 P = ParamSpec("P")
 T = TypeVar("T")

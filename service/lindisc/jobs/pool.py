@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from lindisc.errors import InvalidInput, LindiscError, Unavailable
+from lindisc.execution.context import Context
 from lindisc.jobs.process import LENGTH, TAKEN, message
 from lindisc.jobs.spawning import spawn
-from lindisc.operations.context import Context
 from lindisc.store.database import storage_errors
 
 P = ParamSpec("P")

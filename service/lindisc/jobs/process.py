@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from lindisc.errors import Crashed, LindiscError, TooLarge
-from lindisc.operations.context import Context
+from lindisc.execution.context import Context
 from lindisc.store.database import storage_errors
 
 LENGTH = struct.Struct("<Q")

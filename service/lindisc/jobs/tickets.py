@@ -4,10 +4,10 @@ import secrets
 from copy import copy
 from dataclasses import dataclass, field
 
-from lindisc.operations.context import Context
-from lindisc.operations.train import Trained, train
+from lindisc.execution.context import Context
 from lindisc.schemas.decoding import Body
 from lindisc.store.datasets import Datasets, Version
+from lindisc.training.train import Trained, train
 
 
 @dataclass

@@ -17,9 +17,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from lindisc.errors import Fault, InvalidInput, TooLarge, invalid_at, quoted
+from lindisc.matrix.arrays import Floats
 from lindisc.schemas.models import ModelExport
 from lindisc.schemas.requests import SampleSet
-from lindisc.solvers.arrays import Floats
 
 Body = bytes | Path
 """A body's bytes, or the file that holds them."""

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from lindisc.errors import InvalidInput, Notice, invalid_at
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
 from lindisc.solvers.problem import Budget, Problem, StopReason
 
 Schedule = Literal["automatic", "constant", "inverse"]
@@ -25,7 +25,7 @@ class Steps:
     """a, in the caller's units."""
 
     def start(self, problem: Problem) -> Floats:
-        count, length = problem.decision.discriminants, 1 + problem.rows.width
+        count, length = problem.coding.discriminants, 1 + problem.rows.width
         if self.initial_weights is None:
             return np.zeros((count, length))
         given = self.initial_weights

@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 
 from lindisc.errors import Notice, TooLarge
-from lindisc.solvers.arrays import Floats
-from lindisc.solvers.decision import Decision
-from lindisc.solvers.rows import Block, Rows, join
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Block, Rows, join
 
 StopReason = Literal[
     "direct", "gradient", "step", "objective", "separated", "optimal", "stalled", "max_iterations", "time_limit"
@@ -54,7 +54,7 @@ class Budget:
 class Problem:
     rows: Rows
     """Their weights include the class factors."""
-    decision: Decision
+    coding: Coding
     class_totals: Floats
     """The sum of the rows' weights in each class. Only in an update can one be 0."""
     class_factors: Floats | None = None
@@ -62,9 +62,9 @@ class Problem:
     budget: Budget = field(default_factory=Budget)
 
     @staticmethod
-    def of(samples: Block, decision: Decision, budget: Budget | None = None) -> "Problem":
-        totals = np.bincount(samples.classes, samples.weights, decision.class_count).astype(np.float64)
-        return Problem(Rows.of(samples), decision, totals, budget=budget or Budget())
+    def of(samples: Block, coding: Coding, budget: Budget | None = None) -> "Problem":
+        totals = np.bincount(samples.classes, samples.weights, coding.class_count).astype(np.float64)
+        return Problem(Rows.of(samples), coding, totals, budget=budget or Budget())
 
     def gather(self) -> Block:
         """All rows at once. A criterion that calls this declares it in `Criterion.copies_held`."""

@@ -6,9 +6,9 @@ import numpy as np
 import orjson
 
 from lindisc.errors import Conflict, LindiscError, NotFound, listed, quoted
+from lindisc.matrix.arrays import Floats
 from lindisc.schemas.common import Caution
 from lindisc.schemas.models import Model
-from lindisc.solvers.arrays import Floats
 from lindisc.store.database import Database
 from lindisc.store.reserve import with_reserve
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lindisc.errors import Fault, InvalidInput, quoted
-from lindisc.solvers.arrays import Floats, Integers, Mask
+from lindisc.matrix.arrays import Floats, Integers, Mask
 from lindisc.tables.cells import cell_text, parse_number
 from lindisc.tables.matching import Lookup, match_names
 from lindisc.tables.table import Piece, Texts

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from lindisc.encoders.encoding import Gaps, Reader
 from lindisc.errors import Fault, InvalidInput, Notice, listed, quoted
-from lindisc.solvers.arrays import Floats, Integers
-from lindisc.solvers.rows import Block
-from lindisc.tables.encoding import Gaps, Reader
+from lindisc.matrix.arrays import Floats, Integers
+from lindisc.matrix.rows import Block
 from lindisc.tables.frames import Frame, Names, frame_of, look_up
 from lindisc.tables.matching import Lookup
 from lindisc.tables.table import Piece, Texts

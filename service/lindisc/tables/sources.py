@@ -7,8 +7,8 @@ from itertools import chain
 from typing import Any
 
 from lindisc.errors import TooLarge, invalid_at, listed
-from lindisc.solvers.arrays import Floats
-from lindisc.solvers.rows import block_rows
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import block_rows
 from lindisc.tables.frames import MatrixFrame, Names, RecordFrame
 from lindisc.tables.matching import grouped, match_names
 from lindisc.tables.table import Column, Piece, Table
@@ -93,7 +93,7 @@ class RecordSource(Source):
         return names
 
     def columns(self, names: Names) -> list[Column]:
-        from lindisc.tables.files.records import judge_records
+        from lindisc.tables.readers.records import judge_records
 
         return judge_records(self._records, names)
 

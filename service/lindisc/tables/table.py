@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from lindisc.solvers.arrays import Floats, Integers
+from lindisc.matrix.arrays import Floats, Integers
 
 ColumnType = Literal["number", "integer", "boolean", "text", "date", "mixed", "empty", "unsupported"]
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lindisc.encoders.encoding import Encoding
+from lindisc.matrix.arrays import Floats
 from lindisc.schemas.inference import Tensor
 from lindisc.schemas.tensors import Array, refuse
-from lindisc.solvers.arrays import Floats
 from lindisc.tables.cells import cell_text
-from lindisc.tables.encoding import Encoding
 from lindisc.tables.frames import Frame, Names, RecordFrame, texts_of
 from lindisc.tables.sources import MatrixSource, Source, refuse_repeats
 from lindisc.tables.table import Texts

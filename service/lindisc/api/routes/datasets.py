@@ -11,7 +11,7 @@ from lindisc.api.access import Access
 from lindisc.api.bodies import Incoming
 from lindisc.api.routing import Operation, Routes, json_reply
 from lindisc.api.service import service_of
-from lindisc.operations.datasets import link, preview, upload
+from lindisc.datasets.storage import link, preview, upload
 from lindisc.schemas.datasets import Dataset, DatasetList, DatasetRows, FileParameters
 from lindisc.schemas.decoding import decode
 from lindisc.schemas.names import NAME_PATTERN

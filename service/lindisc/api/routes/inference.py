@@ -9,7 +9,6 @@ from lindisc.api.bodies import Incoming
 from lindisc.api.routing import Operation, Routes, json_reply
 from lindisc.api.service import service_of
 from lindisc.errors import InvalidInput
-from lindisc.operations.inference import Target, find, infer, infer_if_light, metadata
 from lindisc.schemas.inference import (
     InferenceRequest,
     InferenceResponse,
@@ -18,6 +17,7 @@ from lindisc.schemas.inference import (
     ServerHealth,
     ServerMetadata,
 )
+from lindisc.scoring.inference import Target, find, infer, infer_if_light, metadata
 
 routes = Routes("inference")
 

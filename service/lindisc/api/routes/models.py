@@ -14,13 +14,13 @@ from lindisc.api.routes.training import model_reply
 from lindisc.api.routing import ModelName, Operation, Routes, json_reply
 from lindisc.api.service import service_of
 from lindisc.errors import StorageFull
-from lindisc.operations.context import Context
-from lindisc.operations.evaluate import evaluate
-from lindisc.operations.progress import fail_abandoned
-from lindisc.operations.transfer import export_model, import_model
+from lindisc.execution.context import Context
+from lindisc.exports.json import export_model, import_model
 from lindisc.schemas.models import Model, ModelExport, ModelPage
 from lindisc.schemas.requests import EvaluateRequest, UpdateRequest
 from lindisc.schemas.results import Evaluation
+from lindisc.scoring.evaluate import evaluate
+from lindisc.training.progress import fail_abandoned
 
 routes = Routes("models")
 

@@ -13,11 +13,11 @@ from lindisc.api.access import Access
 from lindisc.api.bodies import Incoming
 from lindisc.api.routing import Operation, Routes, json_reply
 from lindisc.api.service import service_of
-from lindisc.operations.predict import predict, predict_if_light
-from lindisc.operations.predict_file import predict_file
 from lindisc.schemas.datasets import ScoreFileParameters
 from lindisc.schemas.requests import PredictRequest
 from lindisc.schemas.results import Prediction
+from lindisc.scoring.predict import predict, predict_if_light
+from lindisc.scoring.predict_file import predict_file
 
 routes = Routes("scoring")
 

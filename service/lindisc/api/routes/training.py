@@ -10,9 +10,9 @@ from lindisc.api.bodies import Incoming
 from lindisc.api.routing import Operation, Routes, json_reply
 from lindisc.api.service import service_of
 from lindisc.criteria.registry import CRITERIA
-from lindisc.operations.train import Trained
 from lindisc.schemas.models import Model
 from lindisc.schemas.requests import train_request, type_name
+from lindisc.training.train import Trained
 
 routes = Routes("training")
 

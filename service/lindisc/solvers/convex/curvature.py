@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import Block
 from lindisc.solvers.convex.losses import Terms
-from lindisc.solvers.rows import Block
 
 Form = Literal["exact", "per_class", "diagonal"]
 """`per_class` leaves out the coupling of classes; `diagonal` also that of features, but not of each with the bias."""

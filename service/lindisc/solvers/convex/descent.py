@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from lindisc.errors import InvalidInput
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
 from lindisc.solvers.convex.curvature import Form, Inverse, hessian_cells, invert
 from lindisc.solvers.convex.directions import Directions
 from lindisc.solvers.convex.line_search import search_line

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
 from lindisc.solvers.convex.curvature import Inverse
 
 MEMORY = 20

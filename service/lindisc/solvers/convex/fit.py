@@ -6,7 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import Rows
+from lindisc.matrix.runner import Threads
 from lindisc.solvers.convex.curvature import choose_form, hessian_cells
 from lindisc.solvers.convex.descent import Descent, Finish, Method
 from lindisc.solvers.convex.directions import MEMORY, ConjugateGradient, QuasiNewton
@@ -16,8 +18,6 @@ from lindisc.solvers.convex.losses import Loss
 from lindisc.solvers.convex.passes import run_together
 from lindisc.solvers.convex.report import report
 from lindisc.solvers.problem import Problem, Solution
-from lindisc.solvers.rows import Rows
-from lindisc.solvers.runner import Threads
 
 _PATH_TOLERANCE = 1e-7
 _KEPT_SCORES_BYTES = 2**26

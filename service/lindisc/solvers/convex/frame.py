@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats, Mask
+from lindisc.matrix.arrays import Floats, Mask
+from lindisc.matrix.moments import Moments, block_moments
+from lindisc.matrix.rows import Block, HeldBlock, Rows, join
+from lindisc.matrix.runner import Threads
+from lindisc.matrix.scaling import Scaling
 from lindisc.solvers.convex.curvature import WIDEST_MATRIX
-from lindisc.solvers.moments import Moments, block_moments
 from lindisc.solvers.problem import Budget, Problem
-from lindisc.solvers.rows import Block, HeldBlock, Rows, join
-from lindisc.solvers.runner import Threads
-from lindisc.solvers.scaling import Scaling
 
 HELD_CELLS = 2**22
 """The most numbers in a table that is kept between passes, and in a sample."""
@@ -53,7 +53,7 @@ def build_frame(problem: Problem, standardize: bool) -> Frame:
     hold = is_local(rows) and cells <= HELD_CELLS and 32 * cells < budget.memory
     if hold:
         rows = _held(rows)
-    stride = _stride(rows.count, rows.width, problem.decision.discriminants)
+    stride = _stride(rows.count, rows.width, problem.coding.discriminants)
     if stride:
         budget.require(24 * cells / stride, "The sample that starts the search", "Raise the limit.")
     moments, pieces = rows.summarise(partial(_survey, stride))
@@ -117,10 +117,10 @@ def _survey(stride: int, block: Block) -> tuple[Moments, list[Block]]:
 
 
 def _nested_samples(sample: Block, problem: Problem) -> tuple[Block, ...]:
-    rarest = np.bincount(sample.classes, minlength=problem.decision.class_count).min()
+    rarest = np.bincount(sample.classes, minlength=problem.coding.class_count).min()
     if rarest < 10 or len(sample) < 20 * (sample.x.shape[1] + 1):
         return ()
-    stride = _stride(len(sample), sample.x.shape[1], problem.decision.discriminants)
+    stride = _stride(len(sample), sample.x.shape[1], problem.coding.discriminants)
     return (*_nested_samples(sample.every(stride), problem), sample) if stride else (sample,)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
 from lindisc.solvers.convex.descent import Descent, Finish
 from lindisc.solvers.convex.passes import Search
 from lindisc.solvers.problem import StopReason

@@ -5,11 +5,11 @@ from functools import partial, reduce
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import add
 from lindisc.solvers.convex.losses import Line, Loss
 from lindisc.solvers.convex.passes import Search, block_line_at, block_lines
 from lindisc.solvers.problem import Budget
-from lindisc.solvers.rows import add
 
 _FLAT = 0.02
 """The share of the first slope that counts as level."""

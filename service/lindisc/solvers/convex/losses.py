@@ -6,8 +6,8 @@ from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
-from lindisc.solvers.rows import Block
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import Block
 
 Line = Callable[[float], tuple[float, float]]
 """A block's first and second derivative at a step along a direction."""

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import Block, Rows, add
+from lindisc.matrix.runner import Threads
 from lindisc.solvers.convex.curvature import Form, block_hessian
 from lindisc.solvers.convex.losses import Line, Loss
-from lindisc.solvers.rows import Block, Rows, add
-from lindisc.solvers.runner import Threads
 
 T = TypeVar("T")
 Question = Callable[[Block], Any]

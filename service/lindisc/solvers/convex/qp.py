@@ -7,7 +7,8 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import Block, join
 from lindisc.solvers.convex.descent import Descent, require_finite
 from lindisc.solvers.convex.fit import Settings, plan
 from lindisc.solvers.convex.frame import build_frame
@@ -16,7 +17,6 @@ from lindisc.solvers.convex.losses import SquaredHinge
 from lindisc.solvers.convex.passes import block_sums, run_together
 from lindisc.solvers.convex.report import report
 from lindisc.solvers.problem import Problem, Solution, StopReason
-from lindisc.solvers.rows import Block, join
 
 _INTERRUPTIONS: dict[str, StopReason] = {"MaxIterations": "max_iterations", "MaxTime": "time_limit"}
 _FAINT_RUNG = 8

@@ -8,7 +8,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from lindisc.solvers.arrays import Floats, Integers
+from lindisc.matrix.arrays import Floats, Integers
 from lindisc.solvers.problem import Budget
 
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats, Integers, Mask
-from lindisc.solvers.decision import Decision, score
-from lindisc.solvers.rows import Block
+from lindisc.matrix.arrays import Floats, Integers, Mask
+from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.rows import Block
 
 
 def rounded(values: Floats, bits: int) -> Floats:
@@ -17,10 +17,10 @@ def rounded(values: Floats, bits: int) -> Floats:
     return result
 
 
-def weighted_errors(decision: Decision, coefficients: Floats, block: Block) -> float:
+def weighted_errors(coding: Coding, coefficients: Floats, block: Block) -> float:
     """What the service would get wrong. A score that overflows is an error."""
     scores = score(block.x, coefficients[:, 1:], coefficients[:, 0])
-    wrong = (decision.decide(scores) != block.classes) | ~np.isfinite(scores).all(axis=1)
+    wrong = (coding.decide(scores) != block.classes) | ~np.isfinite(scores).all(axis=1)
     return float(wrong.sum() if block.weights is None else block.weights[wrong].sum())
 
 
@@ -62,8 +62,8 @@ class Distinct:
         return Distinct(samples.x[first[order]], classes[order], weights[order], points[order], numbers)
 
     @property
-    def decision(self) -> Decision:
-        return Decision(len(self.numbers))
+    def coding(self) -> Coding:
+        return Coding(len(self.numbers))
 
     @property
     def block(self) -> Block:
@@ -85,7 +85,7 @@ class Distinct:
         return found.errors <= self.unavoidable * (1 + 1e-14)
 
     def judge(self, per_class: Floats) -> Found:
-        return Found(weighted_errors(self.decision, discriminants(per_class), self.block), per_class)
+        return Found(weighted_errors(self.coding, discriminants(per_class), self.block), per_class)
 
     def always(self, chosen: int) -> Floats:
         """The solution that answers with one class whatever the features."""
@@ -93,8 +93,8 @@ class Distinct:
         per_class[chosen, 0] = 1
         return per_class
 
-    def for_caller(self, per_class: Floats, decision: Decision) -> Floats:
-        return discriminants(per_class[self.numbers], decision.positive)
+    def for_caller(self, per_class: Floats, coding: Coding) -> Floats:
+        return discriminants(per_class[self.numbers], coding.positive)
 
 
 def discriminants(per_class: Floats, positive: int = 1) -> Floats:

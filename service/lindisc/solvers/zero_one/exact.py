@@ -12,7 +12,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from lindisc.solvers.arrays import Floats, Integers
+from lindisc.matrix.arrays import Floats, Integers
 from lindisc.solvers.problem import Budget
 from lindisc.solvers.zero_one.conflicts import Conflicts, add_rows, new_highs
 from lindisc.solvers.zero_one.distinct import Distinct, Found

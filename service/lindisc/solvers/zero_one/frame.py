@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats, Integers
+from lindisc.matrix.arrays import Floats, Integers
 from lindisc.solvers.zero_one.distinct import Distinct, Found, leads, rounded
 from lindisc.solvers.zero_one.units import Units
 

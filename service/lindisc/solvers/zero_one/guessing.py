@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
 from lindisc.solvers.zero_one.frame import Frame, unit_length
 
 JUDGES = 256

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from lindisc.solvers.arrays import Floats, Integers
+from lindisc.matrix.arrays import Floats, Integers
 
 
 def lead_matrix(rows: Floats, own: Integers, rivals: Integers, class_count: int) -> sparse.csr_array:

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from lindisc.solvers.arrays import Floats, Integers
+from lindisc.matrix.arrays import Floats, Integers
 
 Singles = NDArray[np.floating[Any]]
 F = TypeVar("F", bound=Callable[..., object])

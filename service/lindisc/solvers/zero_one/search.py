@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import add
+from lindisc.matrix.runner import Threads
 from lindisc.solvers.problem import Budget
-from lindisc.solvers.rows import add
-from lindisc.solvers.runner import Threads
 from lindisc.solvers.zero_one.cooling import cool
 from lindisc.solvers.zero_one.distinct import Found, better
 from lindisc.solvers.zero_one.frame import Frame

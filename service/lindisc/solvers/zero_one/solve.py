@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lindisc.errors import LindiscError, Notice, invalid_at
+from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Budget, Problem, Solution, StopReason
-from lindisc.solvers.rows import Block
 from lindisc.solvers.zero_one.distinct import Distinct, Found, better, row_per_class, weighted_errors
 from lindisc.solvers.zero_one.frame import Frame
 from lindisc.solvers.zero_one.search import ROUNDS, Search
@@ -41,7 +41,7 @@ class Record(NamedTuple):
 
 
 def solve_by_search(problem: Problem, plan: Plan) -> Solution:
-    samples = Distinct.of(problem.gather(), problem.decision.class_count)
+    samples = Distinct.of(problem.gather(), problem.coding.class_count)
     best, record = _search(samples, plan, problem.budget)
     solution = _solution(problem, samples, _widened(samples, best, plan, problem.budget), record, "search")
     if solution.stop_reason != "max_iterations":
@@ -58,7 +58,7 @@ def solve_exactly(problem: Problem, plan: Plan, weight_bound: float, seconds: fl
     from lindisc.solvers.zero_one.exact import prove
 
     budget = replace(problem.budget, deadline=min(problem.budget.deadline, time.monotonic() + seconds))
-    samples = Distinct.of(problem.gather(), problem.decision.class_count)
+    samples = Distinct.of(problem.gather(), problem.coding.class_count)
     _check_size(samples)
     best, record = _search(samples, plan, replace(budget, deadline=budget.deadline - budget.seconds_left / 2))
     best = _widened(samples, best, plan, problem.budget)
@@ -85,8 +85,8 @@ def solve_exactly(problem: Problem, plan: Plan, weight_bound: float, seconds: fl
 
 
 def _check_size(samples: Distinct) -> None:
-    inequalities = len(samples.x) * (samples.decision.class_count - 1)
-    coefficients = samples.decision.discriminants * (1 + samples.x.shape[1])
+    inequalities = len(samples.x) * (samples.coding.class_count - 1)
+    coefficients = samples.coding.discriminants * (1 + samples.x.shape[1])
     if inequalities > MOST_INEQUALITIES or coefficients > MOST_COEFFICIENTS:
         raise invalid_at(
             "/options/solver",
@@ -100,7 +100,7 @@ def _check_size(samples: Distinct) -> None:
 def _search(samples: Distinct, plan: Plan, budget: Budget) -> tuple[Found, Record]:
     """The best solution, in the caller's units."""
     count, width = samples.x.shape
-    cells = 4 * min(count, width) ** 2 + count * (12 + budget.threads * (4 + 5 * samples.decision.class_count))
+    cells = 4 * min(count, width) ** 2 + count * (12 + budget.threads * (4 + 5 * samples.coding.class_count))
     budget.require(8 * cells, "The search", "Use fewer samples, features or classes.")
     starts, overlap = _starts(samples, plan, budget)
     best = min(starts, key=lambda found: found.errors)
@@ -125,13 +125,13 @@ def _search(samples: Distinct, plan: Plan, budget: Budget) -> tuple[Found, Recor
 
 def _starts(samples: Distinct, plan: Plan, budget: Budget) -> tuple[list[Found], bool]:
     """The heaviest class for every sample, then the convex solutions. One thread solves, so that rounding repeats."""
-    problem = Problem.of(samples.block, samples.decision, Budget(budget.deadline, budget.memory))
+    problem = Problem.of(samples.block, samples.coding, Budget(budget.deadline, budget.memory))
     starts = [samples.judge(samples.always(int(problem.class_totals.argmax())))]
     overlap = samples.unavoidable > 0
     runs = [(start, problem) for start in plan.starts]
-    if not overlap and (samples.decision.class_count > 2 or samples.weights.max() > 1e3 * samples.weights.min()):
+    if not overlap and (samples.coding.class_count > 2 or samples.weights.max() > 1e3 * samples.weights.min()):
         # Whether classes are separable does not depend on weights, and a solver may overlook the lightest samples.
-        runs.append((plan.separator, Problem.of(Block(samples.x, samples.classes), samples.decision, problem.budget)))
+        runs.append((plan.separator, Problem.of(Block(samples.x, samples.classes), samples.coding, problem.budget)))
     for start, posed in runs:
         if samples.is_perfect(starts[-1]) or (budget.expired and len(starts) > 1):
             break
@@ -155,14 +155,14 @@ def _widened(samples: Distinct, found: Found, plan: Plan, budget: Budget) -> Fou
 
 def _solution(problem: Problem, samples: Distinct, best: Found, record: Record, solver: str) -> Solution:
     """As after a search that did all its work."""
-    decision = problem.decision
-    coefficients = samples.for_caller(best.a, decision)
-    errors = problem.rows.summarise(lambda block: weighted_errors(decision, coefficients, block))
+    coding = problem.coding
+    coefficients = samples.for_caller(best.a, coding)
+    errors = problem.rows.summarise(lambda block: weighted_errors(coding, coefficients, block))
     perfect = samples.is_perfect(best)
     separable = False if record.overlap else None
     if not errors:
         # With more classes, a joint decision can be faultless though no class is separable from the rest.
-        separable = True if decision.class_count == 2 else None
+        separable = True if coding.class_count == 2 else None
     return Solution(
         coefficients,
         solver,

@@ -5,7 +5,7 @@ The few samples that such a weight moves often lie too far from the boundary for
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats
+from lindisc.matrix.arrays import Floats
 from lindisc.solvers.zero_one.distinct import Found, better
 from lindisc.solvers.zero_one.frame import Frame, unit_length
 

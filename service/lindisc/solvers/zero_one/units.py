@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats, Mask
+from lindisc.matrix.arrays import Floats, Mask
 
 MEDIAN_ROWS = 4096
 SPREADS = 1e-290, 1e308

@@ -7,7 +7,7 @@ linear inequality in u, and looks only at the samples nearest to the boundary.
 
 import numpy as np
 
-from lindisc.solvers.arrays import Floats, Integers
+from lindisc.matrix.arrays import Floats, Integers
 from lindisc.solvers.problem import Budget
 from lindisc.solvers.zero_one import kernels
 from lindisc.solvers.zero_one.distinct import Found, better, leads

@@ -1,0 +1,1 @@
+"""From columns to features: one file per encoding, and their registry."""

@@ -1,0 +1,1 @@
+"""What a job works with: its context, its memory plan and a cluster."""

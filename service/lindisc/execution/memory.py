@@ -1,0 +1,103 @@
+"""Dividing a job's memory between rows that it holds, the threads that read, and the solver."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import block_rows
+from lindisc.model.metrics import MAX_DISTINCT_SCORES
+from lindisc.tables.samples import SamplePiece
+from lindisc.tables.table import Chunk, Piece, Table, Texts
+
+HELD_SHARE = 0.4
+"""Of a job's memory, what may hold rows between passes. A larger table is read from disk on each pass."""
+_THREADS_SHARE = 0.4
+_PIECE_COPIES = 2.5
+"""The matrix, the columns that it is made of or a fold of it, and what is worked out for each row."""
+_BLOCK_COPIES = 6
+_RANKED_BYTES_PER_ROW = 80
+
+
+def open_size(samples: SamplePiece) -> int:
+    """Bytes of a piece's columns as numbers, with its labels and weights."""
+    return 8 * samples.piece.count * (len(samples.numbers) + len(samples.categories) + 2)
+
+
+@dataclass(frozen=True)
+class PassCost:
+    """What one thread holds during a pass, in bytes."""
+
+    reading: float
+    summaries: float = 0
+    """These come out of the solver's memory."""
+    ranked_rows: int = 0
+    """Of all threads together: the rows whose scores are sorted for an ROC curve."""
+
+    @staticmethod
+    def of(pieces: Sequence[SamplePiece], width: int = 0, classes: int = 0, ranked_rows: int = 0) -> "PassCost":
+        largest = max(pieces, key=open_size)
+        block = 8 * min(largest.piece.count, block_rows(max(width, classes))) * (width + classes)
+        rows = sum(samples.piece.count for samples in pieces)
+        summaries = 8 * (4 * width * (classes + (width if width <= rows else 0)) + 3 * classes**2)
+        reading = _PIECE_COPIES * open_size(largest) + _BLOCK_COPIES * block
+        return PassCost(reading, summaries, ranked_rows if classes == 2 else 0)
+
+    def threads(self, most: int, memory: float) -> int:
+        """As many as have room, and at least one."""
+        fitting = (count for count in range(most, 1, -1) if self._total(count) <= _THREADS_SHARE * memory)
+        return next(fitting, 1)
+
+    def reserved(self, threads: int, memory: float) -> float:
+        """What reading takes from the solver's memory."""
+        return min(threads * self.reading, _THREADS_SHARE * memory)
+
+    def _total(self, threads: int) -> float:
+        ranking = _RANKED_BYTES_PER_ROW * min(self.ranked_rows, 2 * MAX_DISTINCT_SCORES * threads)
+        return threads * self.reading + max(threads * self.summaries, ranking)
+
+
+def in_small_pieces(table: Table, memory: float, added: int = 2) -> Table:
+    """Pieces that one thread has room for, with `added` numbers worked out for each row.
+
+    Each part of a larger piece reads all of it again, a column at a time.
+    """
+    most = max(_THREADS_SHARE * memory / (_PIECE_COPIES * 8 * (len(table.columns) + added)), 1)
+    pieces: list[Piece] = []
+    for piece in table.pieces:
+        parts = math.ceil(piece.count / most)
+        bounds = pairwise(piece.start + piece.count * index // parts for index in range(parts + 1))
+        pieces += [piece] if parts == 1 else [_Part(piece, low, high - low) for low, high in bounds]
+    return Table(table.columns, pieces)
+
+
+@dataclass(frozen=True)
+class _Part:
+    whole: Piece
+    start: int
+    count: int
+
+    def open(self) -> Chunk:
+        low = self.start - self.whole.start
+        return _PartOfChunk(self.whole.open(), slice(low, low + self.count))
+
+
+@dataclass(frozen=True)
+class _PartOfChunk:
+    """Gives copies, since a view would keep the whole column alive."""
+
+    whole: Chunk
+    rows: slice
+
+    def numbers(self, name: str) -> Floats:
+        return self.whole.numbers(name)[self.rows].copy()
+
+    def matrix(self, names: tuple[str, ...]) -> Floats:
+        return np.array(list(map(self.numbers, names))).T
+
+    def texts(self, name: str) -> Texts:
+        texts = self.whole.texts(name)
+        return Texts(texts.codes[self.rows].copy(), texts.levels)

@@ -1,0 +1,1 @@
+"""A trained classifier: its scores, probabilities, decisions and metrics."""

@@ -1,0 +1,1 @@
+"""Solvers that work from the moments of the samples."""

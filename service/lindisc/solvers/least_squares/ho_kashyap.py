@@ -1,0 +1,115 @@
+"""The Ho-Kashyap procedure: a = Y⁺b, e = Ya − b, b ← b + η·(e + |e|), until Ya > 0 or b comes to rest."""
+
+import numpy as np
+
+from lindisc.errors import Notice
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.coding import score
+from lindisc.solvers.iteration import History, affordable_iterations, stopped_early
+from lindisc.solvers.least_squares.normal_equations import NOISE, NormalEquations
+from lindisc.solvers.problem import Problem, Solution, StopReason
+
+PROOF_SAMPLES_PER_FEATURE = 20
+
+
+def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, tolerance: float) -> Solution:
+    """Each discriminant stops once it separates its two sides, or its objective falls by under `tolerance` of it."""
+    equations = NormalEquations.of(problem)
+    cells = problem.rows.count * (2 * problem.rows.width + 10 * problem.coding.discriminants)
+    problem.budget.require(8 * cells, "ho-kashyap, which holds all samples,", "Choose min-misclassification.")
+    samples, spectrum, scaling = problem.gather(), equations.spectrum, equations.scaling
+    count, total = len(samples), equations.moments.total
+    # Orthonormal under the sample weights, so that Y⁺b is one product. Rows run along the samples, for speed.
+    basis = np.empty((1 + len(spectrum.values), count))
+    basis[0] = 1 / np.sqrt(total)
+    for block in problem.rows.blocks():
+        centred = equations.moments.centred(block.x) * scaling.factor
+        basis[1:, block.start : block.start + len(block)] = (spectrum.project(centred) / spectrum.values).T
+    weights = np.ones(count) if samples.weights is None else samples.weights
+    signs = np.ascontiguousarray(problem.coding.signs(samples.classes).T)
+    max_iterations = max_iterations or affordable_iterations((len(basis) + 20) * signs.size, 2e9, 20, 10_000)
+
+    def in_caller_units(coordinates: Floats) -> Floats:
+        standard = spectrum.expand(coordinates[:, 1:] / spectrum.values)
+        return scaling.to_caller(np.column_stack([coordinates[:, 0] * basis[0, 0], standard]))
+
+    b = np.ones_like(signs) if samples.margins is None else np.tile(samples.margins, (len(signs), 1))
+    coordinates, shortfalls = np.zeros((len(signs), len(basis))), np.zeros_like(signs)
+    objectives, separated = np.full(len(signs), np.inf), np.zeros(len(signs), dtype=bool)
+    running, sides, errors = np.arange(len(signs)), signs, np.zeros_like(signs)
+    history = History(problem.budget)
+    reason: StopReason | None = None
+    while reason is None:
+        # Y⁺ is applied to the residual, so that rounding in the basis corrects itself.
+        b += 2 * step * np.maximum(errors, 0)
+        target = sides * (b if history.iterations == 0 else 2 * step * np.maximum(errors, 0) - errors)
+        change = (target * weights) @ basis.T
+        if history.iterations == 0:
+            change *= np.abs(change) > NOISE * np.sqrt(equations.sum_of_squares)[:, None]
+        coordinates[running] += change
+        margins = sides * (coordinates[running] @ basis)
+        errors = margins - b
+        previous, objectives[running] = objectives[running], errors**2 @ weights
+        history.record(float(objectives.sum()))
+        for index in running[margins.min(axis=1) > 0]:
+            a = in_caller_units(coordinates[[index]])
+            separated[index] = (signs[index] * score(samples.x, a[:, 1:], a[:, 0])[:, 0] > 0).all()
+        goes_on = ~separated[running] & (previous - objectives[running] > tolerance * objectives[running])
+        reason = history.limit_reached(max_iterations) if goes_on.any() else "objective"
+        if reason or not goes_on.all():
+            shortfalls[running] = np.maximum(-errors, 0) * weights
+            running, sides, b, errors = running[goes_on], sides[goes_on], b[goes_on], errors[goes_on]
+
+    separable: bool | None = None
+    if separated.all():
+        separable, reason = True, "separated"
+    elif any(_overlap_shown(problem, basis, signs[index], shortfalls[index]) for index in np.flatnonzero(~separated)):
+        separable = False
+    converged = reason in ("separated", "objective")
+    notices = [] if converged else [stopped_early("ho-kashyap", reason, history.iterations, _FASTER)]
+    return Solution(
+        in_caller_units(coordinates),
+        "ho-kashyap",
+        float(objectives.sum()),
+        converged,
+        reason,
+        history.iterations,
+        history.values,
+        separable,
+        notices=(*notices, _UNDECIDED) if separable is None else tuple(notices),
+        resolved={"max_iterations": max_iterations},
+    )
+
+
+def _overlap_shown(problem: Problem, basis: Floats, signs: Floats, shortfall: Floats) -> bool:
+    """Whether the samples that fall short of their margins can be shown inseparable. A few of them usually can."""
+    short = np.flatnonzero(shortfall > 1e-9 * shortfall.max())
+    stride = len(short) // (PROOF_SAMPLES_PER_FEATURE * len(basis))
+    subsets = [short[::stride], short] if stride > 1 else [short]
+    return any(_cancel(problem, (basis[:, rows] * signs[rows]).T, shortfall[rows]) for rows in subsets)
+
+
+def _cancel(problem: Problem, y: Floats, multipliers: Floats) -> bool:
+    """Looks for λ > 0 with Σλᵢyᵢ = 0 among some of the rows, which rules out aᵀyᵢ > 0 for them all (Gordan).
+
+    The procedure's −e is such a λ only in the limit. It is corrected to the nearest vector that cancels exactly;
+    rows that this would not leave clearly positive are dropped, and the rest are tried again.
+    """
+    for _ in range(30):
+        if len(y) < 2 or problem.budget.expired:
+            break
+        roots = np.sqrt(multipliers)
+        remaining = 1 - y @ np.linalg.lstsq(y * roots[:, None], roots, rcond=1e-13)[0]
+        kept = remaining > 1e-3
+        if kept.all():
+            proof = multipliers * remaining
+            return bool(np.linalg.norm(proof @ y) <= 1e-12 * (proof @ np.linalg.norm(y, axis=1)))
+        y, multipliers = y[kept], multipliers[kept]
+    return False
+
+
+_FASTER = "or choose min-misclassification, which reaches a like model in a few steps"
+_UNDECIDED = Notice(
+    "separability_undecided",
+    "The run neither separated the classes nor proved that impossible. Raise max_iterations and lower tolerance.",
+)

@@ -1,0 +1,1 @@
+"""Solvers that take one sample at a time."""

@@ -1,0 +1,143 @@
+"""The Widrow-Hoff rule: a ← a + η(k)·(bᵢ − aᵀyᵢ)·yᵢ, one sample at a time."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.moments import measure_moments, signed_margins
+from lindisc.matrix.rows import Block
+from lindisc.matrix.scaling import Scaling
+from lindisc.solvers.iteration import History, Steps, affordable_iterations, stopped_early
+from lindisc.solvers.least_squares.normal_equations import NormalEquations
+from lindisc.solvers.online.copies import with_copies
+from lindisc.solvers.online.learner import Learner
+from lindisc.solvers.problem import Problem, Solution, StopReason
+
+DEFAULT_TOLERANCE = 1e-3
+EXACT_FIT = 1e-16
+"""Of the objective at a = 0."""
+BLOW_UP = 1e3
+"""LMS jitters, so only an objective this many times its start counts as divergence."""
+ADVICE = "Make it smaller, or leave step and schedule out."
+
+
+def train_lms(
+    problem: Problem,
+    l2: float,
+    steps: Steps,
+    max_iterations: int | None,
+    tolerance: float | None,
+    shuffle: bool,
+    seed: int,
+) -> Solution:
+    """Converged means that the later half of the passes changed the objective by less than `tolerance` of it, and
+    that no single weight could lower it by more."""
+    problem = with_copies(problem)
+    rows, coding = problem.rows, problem.coding
+    targets = partial(signed_margins, coding)
+    equations = NormalEquations(measure_moments(rows, targets, diagonal=True), targets, rows)
+    units = equations.scaling if steps.standardize else Scaling.identity(rows.width)
+    learner = Learner(Learner.starting(problem, steps, units), steps, coding, perceptron=False, l2=l2)
+    step = _step(problem, learner)
+    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
+    work = (rows.count + 1000) * (rows.width + 20) * coding.discriminants
+    max_iterations = max_iterations or affordable_iterations(work, 4e9, 20, 20_000)
+
+    start, at_zero = learner.estimate, float(equations.sum_of_squares.sum())
+    first = at_zero if steps.initial_weights is None else _objective(problem, learner, start)
+    history = History(problem.budget)
+    reason: StopReason | None = None
+    with learner.passes(problem, shuffle, seed, step) as make_pass:
+        while reason is None:
+            make_pass(problem.budget)
+            a = learner.estimate
+            objective = _objective(problem, learner, a)
+            if not objective < math.inf or (steps.schedule == "constant" and objective > BLOW_UP * (first + at_zero)):
+                raise steps.diverged(ADVICE)
+            history.record(objective)
+            allowed = tolerance * objective
+            settled = history.iterations > 1 and abs(history.halfway - objective) < allowed
+            if objective < EXACT_FIT * at_zero * (tolerance > 0) or (
+                settled and _best_single_gain(problem, equations, learner, a) < allowed
+            ):
+                reason = "objective"
+            else:
+                reason = history.limit_reached(max_iterations)
+    if objective > BLOW_UP * (first + at_zero):
+        raise steps.diverged(ADVICE)
+    if steps.schedule == "automatic" and reason == "objective" and objective >= first * (1 - 1e-12):
+        # Nothing was there to learn, as in XOR, and what is left of the jitter must not decide the labels.
+        a, objective = start, first
+
+    converged = reason == "objective"
+    remedy = "use solver pinv, or leave step, schedule, shuffle and standardize at their defaults"
+    resolved: dict[str, object] = {"max_iterations": max_iterations, "tolerance": tolerance, "schedule": steps.schedule}
+    return Solution(
+        learner.units.to_caller(a),
+        "lms",
+        objective,
+        converged,
+        reason,
+        history.iterations,
+        history.values,
+        notices=() if converged else (stopped_early("lms", reason, history.iterations, remedy),),
+        resolved=resolved if steps.schedule == "automatic" else resolved | {"step": step},
+        state=learner.state,
+    )
+
+
+def update_lms(
+    problem: Problem, l2: float, steps: Steps, shuffle: bool, seed: int, parent: Mapping[str, Floats]
+) -> Solution:
+    """One pass over the new rows. The objective is theirs alone."""
+    problem = with_copies(problem)
+    learner = Learner(Learner.resuming(problem, parent), steps, problem.coding, perceptron=False, l2=l2)
+    before = _objective(problem, learner, learner.current) + _objective(problem, learner, 0 * learner.current)
+    learner.update(problem, shuffle, seed, _step(problem, learner))
+    objective = _objective(problem, learner, learner.estimate)
+    if not objective <= BLOW_UP * before:
+        raise steps.diverged("These samples need a smaller one than the model was trained with.")
+    return Solution(
+        learner.units.to_caller(learner.estimate),
+        "lms",
+        objective,
+        stop_reason="max_iterations",
+        history=[objective],
+        state=learner.state,
+    )
+
+
+def _step(problem: Problem, learner: Learner) -> float:
+    return 1.0 if learner.steps.schedule == "automatic" else learner.steps.size or learner.safe_step(problem)
+
+
+def _objective(problem: Problem, learner: Learner, a: Floats) -> float:
+    squares = problem.rows.summarise(partial(_squared_residuals, problem.coding, learner.units.to_caller(a)))
+    return float(squares + learner.l2 * np.vdot(a[:, 1:], a[:, 1:]))
+
+
+def _best_single_gain(problem: Problem, equations: NormalEquations, learner: Learner, a: Floats) -> float:
+    """How far the objective would fall if each discriminant moved its most promising standardised coefficient."""
+    scaling, total, coefficients = equations.scaling, equations.moments.total, learner.units.to_caller(a)
+    sums = problem.rows.summarise(partial(_residual_products, problem.coding, coefficients, scaling.mean))
+    penalty = np.append(0, scaling.penalty(learner.l2, learner.steps.standardize))
+    gradient = sums * np.append(1, scaling.factor) - penalty * scaling.to_standard(coefficients)
+    return float((gradient**2 / (total + penalty)).max(axis=1).sum())
+
+
+def _residuals(coding: Coding, a: Floats, block: Block) -> Floats:
+    return block.rooted(signed_margins(coding, block) - score(block.x, a[:, 1:], a[:, 0]))
+
+
+def _squared_residuals(coding: Coding, a: Floats, block: Block) -> float:
+    residuals = _residuals(coding, a, block)
+    return float(np.vdot(residuals, residuals))
+
+
+def _residual_products(coding: Coding, a: Floats, mean: Floats, block: Block) -> Floats:
+    weighted = block.rooted(_residuals(coding, a, block))
+    return np.column_stack([weighted.sum(axis=0), weighted.T @ (block.x - mean)])
