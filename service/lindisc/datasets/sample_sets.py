@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from lindisc.datasets.storage import opened_table
-from lindisc.encoders.encoding import Encoding
 from lindisc.errors import invalid_at
 from lindisc.execution.context import Context
 from lindisc.matrix.arrays import Floats
@@ -17,7 +16,7 @@ from lindisc.tables.frames import Names
 from lindisc.tables.labels import LabelType, inline_labels, slice_of
 from lindisc.tables.samples import SamplePiece
 from lindisc.tables.sources import FileSource, MatrixSource, RecordSource, Source, refuse_repeats
-from lindisc.tables.table import Texts
+from lindisc.tables.table import ModelInputs, Texts
 
 _FORMS_OF_FIELD = {
     "labels": ("samples",),
@@ -29,7 +28,7 @@ _FORMS_OF_FIELD = {
 }
 
 
-def inline_source(request: SampleSet, matrix: Floats | None, model: Encoding | None) -> Source | None:
+def inline_source(request: SampleSet, matrix: Floats | None, model: ModelInputs | None) -> Source | None:
     """The samples in the request itself, or None if it names a dataset. Without a `model`, they are for training."""
     if (matrix is not None) + bool(request.records) + (request.dataset is not None) != 1:
         raise invalid_at("", "sample_form", "Give exactly one of samples, records and dataset, with at least one row.")
@@ -45,13 +44,13 @@ def inline_source(request: SampleSet, matrix: Floats | None, model: Encoding | N
 
 @contextmanager
 def opened_source(
-    context: Context, request: SampleSet, matrix: Floats | None, model: Encoding | None
+    context: Context, request: SampleSet, matrix: Floats | None, model: ModelInputs | None
 ) -> Iterator[Source]:
     if source := inline_source(request, matrix, model):
         yield source
     else:
         with opened_table(context, str(request.dataset)) as table:
-            yield FileSource(table)
+            yield FileSource(table, model)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from lindisc.schemas.datasets import Dataset, DatasetColumn, DatasetRows, FilePa
 from lindisc.schemas.decoding import Body
 from lindisc.store.database import now, syncing_meanwhile
 from lindisc.tables.readers.options import Ingested, ReadLimits, ReadOptions
-from lindisc.tables.table import Chunk, Column, Table
+from lindisc.tables.table import Chunk, Column, ModelInputs, Table
 
 PREVIEW_COLUMNS = 200
 _PREVIEW_TEXT = 200
@@ -32,7 +32,7 @@ def read_file(
     body: Body,
     parameters: FileParameters,
     target: Path,
-    known: Sequence[str] = (),
+    model: ModelInputs | None = None,
     verbatim: Sequence[str] = (),
 ) -> Ingested:
     """Parse a file into a typed table at `target`."""
@@ -42,7 +42,9 @@ def read_file(
     if isinstance(body, bytes):
         source.write_bytes(body)
     options = ReadOptions(**{name: getattr(parameters, name) for name in FileParameters.model_fields})
-    return ingest(source, target, options, read_limits(context), context.scratch, known, verbatim)
+    return ingest(
+        source, target, options, read_limits(context), context.scratch, tuple(model.inputs) if model else (), verbatim
+    )
 
 
 def keep_dataset(

@@ -14,6 +14,7 @@ from lindisc.schemas.models import ModelColumn
 from lindisc.tables.frames import Frame, Names
 from lindisc.tables.matching import MISSING, UNSEEN, Lookup
 from lindisc.tables.sources import MatrixSource, Source
+from lindisc.tables.table import Input
 
 MISSING_LEVEL = "NA"
 """No real level has this name, because a cell that says NA is missing."""
@@ -57,6 +58,8 @@ class Encoding:
         self.levels = tuple(column.levels for column in columns)
         """None for a number. The columns themselves are not kept, as they would be most of a cached model."""
         self.names = tuple(column.name for column in columns)
+        self.inputs = {c.name: Input(c.name, "number" if c.levels is None else "category") for c in columns}
+        self.label_input: Input | None = None
         means: list[float] = []
         starts, number_positions = [], []
         self.lookups: list[Lookup] = []
@@ -121,6 +124,10 @@ class Reader:
     encoding: Encoding
     numbers: Names
     categories: Names
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [*(Input(name, "number") for name in self.numbers), *(Input(n, "category") for n in self.categories)]
 
     def blocks(
         self, frame: Frame, gaps: Gaps | None, rows: Integers | None = None, outputs: int = 0

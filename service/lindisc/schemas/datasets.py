@@ -80,6 +80,8 @@ class DatasetColumn(Reply):
     """A few of its values."""
     problem: str | None = None
     """Why it cannot be used as it is."""
+    role: Literal["index", "identifier", "prose", "group"] | None = None
+    """A saved index, an id, sentences, or an id that repeats. Training leaves the first two out unless told."""
 
 
 class DatasetSummary(Reply):

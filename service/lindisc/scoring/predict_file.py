@@ -34,9 +34,9 @@ def predict_file(context: Context, body: Body, parameters: ScoreFileParameters, 
 
     scorer = context.scorers.get(parameters.model)
     path = context.temporary_path()
-    found = read_file(context, body, parameters, path, scorer.encoding.names, parameters.keep)
+    found = read_file(context, body, parameters, path, scorer.encoding, parameters.keep)
     table = in_small_pieces(open_stored(path, found.columns), context.memory, added=3 * len(scorer.classes))
-    source = FileSource(table)
+    source = FileSource(table, scorer.encoding)
     reader, gaps = scorer.encoding.reader(source), Gaps()
     kept = source.find(tuple(dict.fromkeys(parameters.keep)))
     classes = list(map(label_text, scorer.classes))

@@ -38,7 +38,7 @@ class Scorer:
     def scored(self, frame: Frame, reader: Reader, gaps: Gaps) -> Iterator[tuple[Floats, Floats]]:
         """The features and the scores of each block of a frame."""
         if self.missing == "reject":
-            frame.refuse_holes(reader.numbers, reader.categories)
+            frame.refuse_holes(reader.inputs)
         done = frame.start
         for x in reader.blocks(frame, gaps):
             yield x, check_finite(score(x, self.weights, self.bias), done)

@@ -10,8 +10,9 @@ import numpy as np
 from lindisc.errors import Fault, InvalidInput, quoted
 from lindisc.matrix.arrays import Floats, Integers, Mask
 from lindisc.tables.cells import cell_text, parse_number
+from lindisc.tables.dates import AmbiguousDate, date_of_number, parse_date
 from lindisc.tables.matching import Lookup, match_names
-from lindisc.tables.table import Piece, Texts
+from lindisc.tables.table import Input, Piece, Texts
 
 Names = tuple[str, ...]
 
@@ -23,6 +24,7 @@ class Frame:
         self.start, self.count = start, count
         self._matrices: dict[Names, Floats] = {}
         self._texts: dict[str, Texts] = {}
+        self._dates: dict[str, Floats] = {}
         self._complete: dict[Names, bool] = {}
 
     def open(self) -> "Frame":
@@ -42,6 +44,38 @@ class Frame:
             self._texts[name] = self._read_texts(name)
         return self._texts[name]
 
+    def dates(self, name: str) -> Floats:
+        """Seconds since 1970, NaN where missing."""
+        if name not in self._dates:
+            texts = self.texts(name)
+            moments = [self._date(texts, code, name) for code in range(len(texts.levels))]
+            self._dates[name] = np.array([*moments, np.nan]).take(texts.codes)
+        return self._dates[name]
+
+    def _date(self, texts: Texts, code: int, name: str) -> float:
+        text = texts.levels[code]
+        try:
+            number = parse_number(text)
+            if (moment := parse_date(text, None) if number is None else date_of_number(number)) is not None:
+                return moment
+            error = "not_a_date", f"Expected a date, not {quoted(text)}."
+        except AmbiguousDate:
+            error = "ambiguous_date", f"{quoted(text)} can be read two ways. Set `day_first`."
+        raise self.refuse(int((texts.codes == code).argmax()), name, *error)
+
+    def strings(self, name: str) -> list[str]:
+        """Each cell's text. A missing one is empty."""
+        texts = self.texts(name)
+        return list(map([*texts.levels, ""].__getitem__, texts.codes.tolist()))
+
+    def take(self, rows: Integers) -> "Frame":
+        """Some of the rows. Its errors name the row of the whole table."""
+        return TakenFrame(self, rows)
+
+    def row_number(self, index: int) -> int:
+        """Of a row of this frame, its number in the whole table, from 1."""
+        return self.start + index + 1
+
     def is_complete(self, names: Names) -> bool:
         """Whether no cell of these columns of numbers is missing."""
         if names not in self._complete:
@@ -52,15 +86,21 @@ class Frame:
         """Spare `is_complete` its pass, when the answer is known."""
         self._complete[names] = True
 
-    def holes(self, numbers: Names, categories: Names) -> Iterator[tuple[str, Mask]]:
+    def holes(self, inputs: Sequence[Input]) -> Iterator[tuple[str, Mask]]:
         """Each column that has missing cells, and where they are."""
+        numbers = tuple(column.name for column in inputs if column.kind == "number")
         if not self.is_complete(numbers):
             absent = np.isnan(self.matrix(numbers))
             yield from ((numbers[index], absent[:, index]) for index in np.flatnonzero(absent.any(axis=0)))
-        yield from ((name, absent) for name in categories if (absent := self.texts(name).codes < 0).any())
+        for column in inputs:
+            name, kind = column.name, column.kind
+            if kind in ("category", "date", "text"):
+                absent = np.isnan(self.dates(name)) if kind == "date" else self.texts(name).codes < 0
+                if absent.any():
+                    yield name, absent
 
-    def refuse_holes(self, numbers: Names, categories: Names, among: Mask | bool = True) -> None:
-        for name, absent in self.holes(numbers, categories):
+    def refuse_holes(self, inputs: Sequence[Input], among: Mask | bool = True) -> None:
+        for name, absent in self.holes(inputs):
             if (refused := absent & among).any():
                 message = "The cell is missing, and the option missing is reject."
                 raise self.refuse(int(refused.argmax()), name, "missing_value", message)
@@ -74,7 +114,7 @@ class Frame:
         return None
 
     def refuse(self, row: int, name: str, code: str, message: str) -> InvalidInput:
-        number = self.start + row + 1
+        number = self.row_number(row)
         fault = Fault(message, self.pointer(row, name), number, name)
         return InvalidInput(code, f"Row {number}, column {quoted(name)}: {message}", [fault])
 
@@ -98,6 +138,28 @@ def texts_of(values: Sequence[str | None]) -> Texts:
 
 def frame_of(piece: Piece) -> Frame:
     return piece if isinstance(piece, Frame) else FileFrame(piece)
+
+
+class TakenFrame(Frame):
+    def __init__(self, whole: Frame, rows: Integers) -> None:
+        super().__init__(whole.start, len(rows))
+        self._whole, self._rows = whole, rows
+
+    def dates(self, name: str) -> Floats:
+        return self._whole.dates(name)[self._rows]
+
+    def row_number(self, index: int) -> int:
+        return self._whole.row_number(int(self._rows[index]))
+
+    def pointer(self, row: int, name: str) -> str | None:
+        return self._whole.pointer(int(self._rows[row]), name)
+
+    def _read_matrix(self, names: Names) -> Floats:
+        return self._whole.matrix(names)[self._rows]
+
+    def _read_texts(self, name: str) -> Texts:
+        texts = self._whole.texts(name)
+        return Texts(texts.codes[self._rows], texts.levels)
 
 
 class FileFrame(Frame):

@@ -11,7 +11,7 @@ from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.rows import Block
 from lindisc.tables.frames import Frame, Names, frame_of, look_up
 from lindisc.tables.matching import Lookup
-from lindisc.tables.table import Piece, Texts
+from lindisc.tables.table import Input, Piece, Texts
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class SamplePiece:
     numbers: Names
     categories: Names
 
+    @property
+    def inputs(self) -> list[Input]:
+        return [*(Input(name, "number") for name in self.numbers), *(Input(n, "category") for n in self.categories)]
+
     def open(self) -> Kept:
         frame = frame_of(self.piece)
         labels = self.labels or frame.texts(str(self.label))
@@ -50,13 +54,13 @@ class SamplePiece:
         unlabelled = labels.codes < 0
         if self.missing == "drop":
             keep &= ~unlabelled
-            for _, absent in frame.holes(self.numbers, self.categories):
+            for _, absent in frame.holes(self.inputs):
                 keep &= ~absent
         elif (unlabelled & keep).any():
             message = "The label is missing. Supply it, or set missing to drop."
             raise self.refuse_label(frame, int((unlabelled & keep).argmax()), "missing_label", message)
         elif self.missing == "reject":
-            frame.refuse_holes(self.numbers, self.categories, keep)
+            frame.refuse_holes(self.inputs, keep)
         if keep.all():
             return Kept(frame, None, labels, weights, self.margins, 0)
         rows = np.flatnonzero(keep)

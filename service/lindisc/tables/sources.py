@@ -11,7 +11,7 @@ from lindisc.matrix.arrays import Floats
 from lindisc.matrix.rows import block_rows
 from lindisc.tables.frames import MatrixFrame, Names, RecordFrame
 from lindisc.tables.matching import grouped, match_names
-from lindisc.tables.table import Column, Piece, Table
+from lindisc.tables.table import Column, ModelInputs, Piece, Table
 
 
 class Source:
@@ -32,7 +32,7 @@ class Source:
 
 
 class FileSource(Source):
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, model: ModelInputs | None = None) -> None:
         self.count, self.pieces = table.rows, table.pieces
         self._columns = {column.name: column for column in table.columns}
 

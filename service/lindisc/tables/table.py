@@ -1,12 +1,48 @@
 """A table of typed columns, read a chunk of rows at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from lindisc.matrix.arrays import Floats, Integers
 
 ColumnType = Literal["number", "integer", "boolean", "text", "date", "mixed", "empty", "unsupported"]
+CellKind = Literal["number", "category", "date", "text", "sparse"]
+Role = Literal["index", "identifier", "prose", "group"]
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """How a model reads one column."""
+
+    name: str
+    kind: CellKind
+    spelling: Mapping[str, Any] | None = None
+    """The `Column.spelling` of training."""
+
+
+class ModelInputs(Protocol):
+    """What a table needs of a model, to read every cell as training did."""
+
+    @property
+    def inputs(self) -> Mapping[str, Input]:
+        """The feature columns by name, in order."""
+
+    @property
+    def label_input(self) -> Input | None:
+        """The label column, if training had one."""
+
+    def names_of_matrix(self, width: int) -> tuple[str, ...]:
+        """What the columns of a matrix without names are."""
+
+
+def checked_spelling(kind: CellKind, value: object) -> Mapping[str, Any] | None:
+    """The spelling of an imported model's input. Raises ValueError for one that no training gives."""
+    if value is None:
+        return None
+    if not isinstance(value, dict) or kind == "sparse":
+        raise ValueError(f"This is no spelling of a {kind} column.")
+    return value
 
 
 @dataclass(frozen=True)
@@ -26,6 +62,10 @@ class Column:
     problem: str | None = None
     """Why a `mixed` or `unsupported` column cannot be used as numbers, with the cell's value and the way out."""
     problem_row: int | None = None
+    spelling: Mapping[str, Any] | None = None
+    """As JSON, its marks, unit, missing words and order of dates. None when they are the plain ones."""
+    role: Role | None = None
+    """A saved index, an id, sentences, or an id that repeats."""
 
 
 @dataclass(frozen=True, slots=True)

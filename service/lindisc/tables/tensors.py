@@ -4,19 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lindisc.encoders.encoding import Encoding
 from lindisc.matrix.arrays import Floats
 from lindisc.schemas.inference import Tensor
 from lindisc.schemas.tensors import Array, refuse
 from lindisc.tables.cells import cell_text
 from lindisc.tables.frames import Frame, Names, RecordFrame, texts_of
 from lindisc.tables.sources import MatrixSource, Source, refuse_repeats
-from lindisc.tables.table import Texts
+from lindisc.tables.table import ModelInputs, Texts
 
 
-def tensor_source(tensors: Sequence[Tensor], arrays: Sequence[Array], model: Encoding) -> Source:
+def tensor_source(tensors: Sequence[Tensor], arrays: Sequence[Array], model: ModelInputs) -> Source:
     first = tensors[0]
-    is_column = first.shape[1:] == [] or (first.shape[1] == 1 and first.name in model.names)
+    is_column = first.shape[1:] == [] or (first.shape[1] == 1 and first.name in model.inputs)
     if len(tensors) == 1 and first.datatype != "BYTES" and not is_column:
         return _matrix_source(first, arrays[0], model)
     refuse_repeats([tensor.name for tensor in tensors], "/inputs")
@@ -27,7 +26,7 @@ def tensor_source(tensors: Sequence[Tensor], arrays: Sequence[Array], model: Enc
     return ColumnSource({tensor.name: array.ravel() for tensor, array in zip(tensors, arrays, strict=True)})
 
 
-def _matrix_source(tensor: Tensor, array: Array, model: Encoding) -> Source:
+def _matrix_source(tensor: Tensor, array: Array, model: ModelInputs) -> Source:
     names = model.names_of_matrix(array.shape[1])
     matrix = np.require(array, np.float64, "A")
     finite = np.isfinite(matrix)

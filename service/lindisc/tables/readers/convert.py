@@ -192,7 +192,7 @@ def _judged(source: Source, tally: Tally, known_columns: Sequence[str]) -> Inges
         elif unnamed and column.type == "empty" and name not in known and (has_header or index == len(names) - 1):
             continue
         elif (_PANDAS_INDEX.fullmatch(name) or (unnamed and has_header and not index)) and _numbers_rows(column, tally):
-            column = Column(name, "text", distinct=tally.rows)
+            column = Column(name, "text", distinct=tally.rows, role="index")
             notices.append(Notice("row_numbers", f"Column {quoted(name)} numbers the rows, so it is read as text."))
         columns.append(column)
     if not columns:

@@ -94,7 +94,11 @@ def judge(name: str, evidence: Evidence) -> Column:
     if kind == "mixed" and evidence.stray:
         problem, row = stray_message(name, evidence.stray), evidence.stray.row
     distinct = min(evidence.distinct, sum(counts) - missing) or None
-    return Column(name, kind, missing, distinct=distinct, examples=evidence.examples, problem=problem, problem_row=row)
+    present, role = sum(counts) - missing, None
+    if kind == "text" and distinct and (distinct == present >= 6 or distinct > max(present / 2, 20)):
+        role = "prose" if sum(text.count(" ") for text in evidence.examples) > 10 else "identifier"
+    examples = evidence.examples
+    return Column(name, kind, missing, False, None, None, None, distinct, examples, problem, row, None, role)  # type: ignore[arg-type]
 
 
 def _type_of(evidence: Evidence) -> ColumnType:
