@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.matrix.coding import Coding
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, Rows
 from lindisc.matrix.runner import Threads
 from lindisc.schemas.models import Model
@@ -119,8 +120,8 @@ def test_units_and_offsets_change_no_score(server, method, table):
 def test_block_size_and_threads_change_no_weight(method, table):
     x, labels = table
     criterion = CRITERIA[method.criterion]
-    whole = Problem.of(Block(x, labels), Coding(int(labels.max()) + 1))
-    split = replace(whole, rows=Rows.of(Block(np.asfortranarray(x), labels), Threads(2), rows_per_block=7))
+    whole = Problem.of(Block(DenseMatrix(x), labels), Coding(int(labels.max()) + 1))
+    split = replace(whole, rows=Rows.of(Block(DenseMatrix(np.asfortranarray(x)), labels), Threads(2), rows_per_block=7))
     with np.errstate(all="ignore"):
         one, many = (criterion.fit(problem, criterion.options(**method.options)) for problem in (whole, split))
     assert_allclose(many.coefficients, one.coefficients, rtol=1e-6, atol=1e-9)

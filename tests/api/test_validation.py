@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 
 from lindisc.matrix.coding import Coding
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.model import metrics as our_metrics
 from tests.api.tables import blobs, coefficients, matrix, orchard, uploaded
@@ -41,7 +42,7 @@ def test_the_roc_curve_stays_bounded_and_close(monkeypatch):
     labels = random.integers(2, size=30_000)
     scores = random.standard_normal((len(labels), 1)) + labels[:, None]
     parts = [
-        our_metrics.Measures.of(part, Block(part, classes), Coding(2), 1.0)
+        our_metrics.Measures.of(part, Block(DenseMatrix(part), classes), Coding(2), 1.0)
         for part, classes in zip(np.split(scores, 30), np.split(labels, 30), strict=True)
     ]
     ranking = sum(parts[1:], parts[0]).ranking

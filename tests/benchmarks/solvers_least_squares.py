@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.matrix.coding import Coding
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, Rows
 from lindisc.matrix.runner import Threads
 from lindisc.solvers.problem import Budget, Problem
@@ -35,7 +36,7 @@ def ours(name, x, classes, **given):
 
     def train():
         totals = np.bincount(classes).astype(float)
-        rows = Rows.of(Block(x, classes), Threads(CORES))
+        rows = Rows.of(Block(DenseMatrix(x), classes), Threads(CORES))
         problem = Problem(rows, Coding(len(totals)), totals, budget=Budget(threads=CORES))
         with BLAS.limit(limits=1):
             curve = criterion.tune(problem, options, None) if given.get("tune") else None
@@ -115,7 +116,7 @@ def single_sample(x, classes, label):
         )
         bias, *weights = solution.coefficients[0]
         assert solution.iterations == passes
-        assert ((x @ weights + bias > 0) == classes).mean() >= peer.score(x, classes)
+        assert ((x @ weights + bias > 0) == classes).mean() >= peer.score(DenseMatrix(x), classes)
         times["perceptron", "Perceptron"][passes] = np.array([seconds, theirs])
     for (name, peer), found in times.items():
         works = {f"whole fit of {passes} pass(es)": pair for passes, pair in found.items()}

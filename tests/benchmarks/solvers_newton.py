@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.matrix.coding import Coding
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, Rows
 from lindisc.matrix.runner import Threads
 from lindisc.solvers.problem import Budget, Problem
@@ -46,7 +47,7 @@ POOLS = ThreadpoolController()
 
 def our_fit(name, x, labels):
     """As a job process runs it: one BLAS thread, and a thread of its own on each core."""
-    criterion, samples = CRITERIA[name], Block(x, labels)
+    criterion, samples = CRITERIA[name], Block(DenseMatrix(x), labels)
     problem = Problem.of(samples, Coding(2), Budget(threads=peers_fit.CORES))
     problem = replace(problem, rows=Rows.of(samples, Threads(peers_fit.CORES)))
     with POOLS.limit(limits=1):

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from lindisc.criteria.zero_one import ZeroOne, ZeroOneOptions
 from lindisc.matrix.coding import Coding
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Budget, Problem
 from tests.benchmarks.data import NINE, PUBLIC, made_up_table, public_table
@@ -71,7 +72,7 @@ def fewest_from_scikit_learn(x, labels):
 
 
 def run(x, labels, seed, threads):
-    problem = Problem.of(Block(x, labels), Coding(int(labels.max()) + 1), Budget(threads=threads))
+    problem = Problem.of(Block(DenseMatrix(x), labels), Coding(int(labels.max()) + 1), Budget(threads=threads))
     wall, processor = time.perf_counter(), time.process_time()
     with np.errstate(all="ignore"):
         errors = ZeroOne().fit(problem, ZeroOneOptions(seed=seed)).objective

@@ -6,6 +6,7 @@ import numpy as np
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, Rows
 from lindisc.solvers.problem import Problem
 
@@ -13,7 +14,7 @@ S = [1, 2, 4, 5], [0, 0, 1, 1]
 
 
 def problem_of(x, y, weights=None, margins=None, budget=None, runner=None, rows_per_block=None):
-    block = Block(np.asarray(x, float).reshape(len(y), -1), np.asarray(y), weights, margins)
+    block = Block(DenseMatrix(np.asarray(x, float).reshape(len(y), -1)), np.asarray(y), weights, margins)
     problem = Problem.of(block, Coding(max(y) + 1), budget)
     return replace(problem, rows=Rows.of(block, runner, rows_per_block))
 
@@ -28,7 +29,7 @@ def fit(problem, solver, **options):
 
 def scores_of(solution, x):
     a = solution.coefficients
-    return score(np.asarray(x, float).reshape(len(x), -1), a[:, 1:], a[:, 0])
+    return score(DenseMatrix(np.asarray(x, float).reshape(len(x), -1)), a[:, 1:], a[:, 0])
 
 
 def errors_of(solution, x, y):

@@ -116,7 +116,10 @@ def test_tuning_matches_cold_fits_and_chooses_the_least_loss(name, solver):
     total = 0
     for problem, held_out in folds:
         (block,) = held_out.blocks()
-        scores, signs = scores_of(fit(problem, solver, l2=curve.chosen), block.x), problem.coding.signs(block.classes)
+        scores, signs = (
+            scores_of(fit(problem, solver, l2=curve.chosen), block.x.to_array()),
+            problem.coding.signs(block.classes),
+        )
         if solver == "logistic":
             total += (np.log(np.exp(scores).sum(axis=1)) - scores[signs > 0]).sum()
         else:

@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 from lindisc.criteria.zero_one import CONVEX, ZeroOneOptions
 from lindisc.errors import InvalidInput, TooLarge
 from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Budget, Problem
 from tests.solvers.zero_one_support import fewest_by_planes, fit, noisy, scores_of, wrong
@@ -34,7 +35,7 @@ def test_reaches_the_minimum_on_small_sets(seed):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_beats_every_convex_criterion_and_keeps_clear_of_the_boundary(classes):
     x, labels = noisy(120, 2, classes)
-    problem = Problem.of(Block(x, labels), Coding(classes))
+    problem = Problem.of(Block(DenseMatrix(x), labels), Coding(classes))
     convex = [wrong(criterion.fit(problem, criterion.options()), x, labels).sum() for criterion in CONVEX]
     solution = fit(x, labels)
     assert solution.objective == wrong(solution, x, labels).sum() < min(convex)
@@ -145,7 +146,7 @@ def test_degenerate_sets(x, labels, errors, standardize):
     assert np.isfinite(solution.coefficients).all()
     if solution.coefficients.shape[0] == 1:
         x = np.reshape(x, (len(labels), -1))
-        assert np.abs(score(x, solution.coefficients[:, 1:], solution.coefficients[:, 0])).min() > 0.99
+        assert np.abs(score(DenseMatrix(x), solution.coefficients[:, 1:], solution.coefficients[:, 0])).min() > 0.99
 
 
 def test_a_full_search_claims_no_proof_and_raises_no_alarm():

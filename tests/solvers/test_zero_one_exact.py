@@ -5,6 +5,7 @@ import pytest
 
 from lindisc.criteria.zero_one import ZeroOneOptions
 from lindisc.errors import InvalidInput
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Budget
 from lindisc.solvers.zero_one.distinct import Distinct
@@ -34,7 +35,7 @@ def test_points_on_a_grid_with_ties_and_more_classes(seed):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_programme_finds_the_minimum_from_a_bad_start(classes):
     x, labels = noisy(9, 1, classes)
-    samples = Distinct.of(Block(x, labels), classes)
+    samples = Distinct.of(Block(DenseMatrix(x), labels), classes)
     start = samples.judge(samples.always(0))
     proof = prove(samples, start, 1e4, 0, Budget())
     assert proof.found.errors == proof.lower_bound == fewest_by_subsets(x, labels) < start.errors

@@ -4,6 +4,7 @@ import numpy as np
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, Rows
 from lindisc.matrix.runner import Threads
 from lindisc.solvers.problem import Budget, Problem
@@ -20,7 +21,7 @@ def problem_of(x, classes, weights=None, margins=None, count=None, factors=None,
     if factors is not None:
         weights = factors[classes] * (1 if weights is None else weights)
     coding = Coding(count or int(classes.max()) + 1)
-    rows = Rows.of(Block(x, classes, weights, margins), Threads(threads), block)
+    rows = Rows.of(Block(DenseMatrix(x), classes, weights, margins), Threads(threads), block)
     totals = np.bincount(classes, weights, coding.class_count).astype(float)
     return Problem(rows, coding, totals, factors, Budget(threads=threads, **budget))
 
@@ -46,12 +47,12 @@ def update(name, parent, problem, **options):
 
 def scores(solution, x):
     a = solution.coefficients
-    return score(np.asarray(x, dtype=float).reshape(-1, a.shape[1] - 1), a[:, 1:], a[:, 0])
+    return score(DenseMatrix(np.asarray(x, dtype=float).reshape(-1, a.shape[1] - 1)), a[:, 1:], a[:, 0])
 
 
 def errors(solution, problem):
     samples = problem.gather()
-    return int((problem.coding.decide(scores(solution, samples.x)) != samples.classes).sum())
+    return int((problem.coding.decide(scores(solution, samples.x.to_array())) != samples.classes).sum())
 
 
 def codes(solution):

@@ -7,19 +7,20 @@ from scipy.optimize import linprog
 
 from lindisc.criteria.zero_one import ZeroOne, ZeroOneOptions
 from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Problem
 
 
 def fit(x, labels, weights=None, budget=None, positive=1, **options):
     labels = np.asarray(labels)
-    block = Block(np.asarray(x, float).reshape(len(labels), -1), labels, weights)
+    block = Block(DenseMatrix(np.asarray(x, float).reshape(len(labels), -1)), labels, weights)
     with np.errstate(all="ignore"):
         return ZeroOne().fit(Problem.of(block, Coding(labels.max() + 1, positive), budget), ZeroOneOptions(**options))
 
 
 def scores_of(solution, x):
-    return score(x, solution.coefficients[:, 1:], solution.coefficients[:, 0])
+    return score(DenseMatrix(x), solution.coefficients[:, 1:], solution.coefficients[:, 0])
 
 
 def wrong(solution, x, labels):

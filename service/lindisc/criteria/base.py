@@ -58,12 +58,23 @@ class Options(Strict):
     """What a missing cell leads to: the training mean or a level of its own, dropping the row, or an error."""
     ignore_case: bool | None = None
     """Whether values that differ only in letter case are one value. Unset, such values are an error."""
+    unlabelled: Literal["reject", "drop"] = "reject"
+    """What a row with no label leads to: an error, or leaving out that row."""
+    threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Of two classes, the label is the positive one when its probability is at least this."""
+    costs: dict[str, Annotated[float, Field(gt=0)]] | None = None
+    """For each class, as text, the cost of missing it (1 if absent). The label is then the class of greatest
+    probability × cost."""
+
+    def changes(self, *names: str) -> bool:
+        """Whether any of these options differs from its default. Generated clients send defaults too."""
+        return any(getattr(self, name) != type(self).model_fields[name].default for name in names)
 
     def check(self) -> None:
-        """Refuse options that clash. They are judged by value, since generated clients send defaults too."""
+        """Refuse options that clash."""
         solver = getattr(self, "solver", None)
         for name, solvers in self.solver_options.items():
-            if solver not in solvers and getattr(self, name) != type(self).model_fields[name].default:
+            if solver not in solvers and self.changes(name):
                 message = f"Solver {solver} would ignore {name}. Leave it out, or choose {' or '.join(solvers)}."
                 raise invalid_at(f"/options/{name}", "ignored_option", message)
 
@@ -87,25 +98,41 @@ class Curve:
     notices: tuple[Notice, ...] = ()
 
 
+@dataclass(frozen=True)
+class Capabilities:
+    """What a criterion can do and needs, with given options."""
+
+    margins: bool = False
+    """It reads the vector b."""
+    log_odds: bool = False
+    """Its scores are log odds for the rows as weighted."""
+    copies_held: float = 0
+    """For a method that needs all rows at once, its memory as a multiple of theirs when dense. 0 if it streams."""
+    sequential: bool = False
+    """It takes the rows one after another, so a cluster cannot share the work."""
+    sparse: bool = False
+    """Its time and memory follow the stored cells, at any width."""
+    tunes: bool = False
+    """The options ask for `Criterion.tune`."""
+    open_ended: bool = False
+    """The options may make it run long, even on a small table."""
+
+
 class Criterion(Generic[OptionsT]):
     """A subclass and a line in the registry give a route, a schema, a command and the conformance tests."""
 
     name: str
     summary: str
     options: type[OptionsT]
-    uses_margins = False
-    native_probabilities = False
-    """Whether the scores are log odds as they stand. Otherwise one scale is fitted to them."""
+
+    def capabilities(self, options: OptionsT) -> Capabilities:
+        raise NotImplementedError
 
     def fit(self, problem: Problem, options: OptionsT) -> Solution:
         raise NotImplementedError
 
-    def copies_held(self, options: OptionsT) -> float:
-        """For a method that needs all rows at once, its memory as a multiple of theirs. 0 if it streams."""
-        return 0
-
     def tune(self, problem: Problem, options: OptionsT, folds: Folds) -> Curve:
-        """Choose the penalty. Called when the criterion has a `tune` option and it is set."""
+        """Choose the penalty. Called when `Capabilities.tunes` says so."""
         raise NotImplementedError
 
     def update(self, problem: Problem, options: OptionsT, state: Mapping[str, Any]) -> Solution:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lindisc.criteria.base import Criterion, Curve, Folds, Options
+from lindisc.criteria.base import Capabilities, Criterion, Curve, Folds, Options
 from lindisc.criteria.fields import refuse_tuned_value
 from lindisc.criteria.tuning import log_loss, tune_by_folds
 from lindisc.errors import invalid_at
@@ -43,7 +43,9 @@ class Fisher(Criterion[FisherOptions]):
     name = "fisher"
     summary = "Fisher's discriminant (LDA): the classes' means far apart, for their spread."
     options = FisherOptions
-    native_probabilities = True
+
+    def capabilities(self, options: FisherOptions) -> Capabilities:
+        return Capabilities(log_odds=True, tunes=options.tune, open_ended=options.tune)
 
     def fit(self, problem: Problem, options: FisherOptions) -> Solution:
         return _fit(problem, options, None)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lindisc.criteria.base import Criterion, Options
+from lindisc.criteria.base import Capabilities, Criterion, Options
 from lindisc.criteria.fields import MaxIterations, Tolerance
 from lindisc.solvers.least_squares.ho_kashyap import train_ho_kashyap
 from lindisc.solvers.problem import Problem, Solution
@@ -25,10 +25,9 @@ class HoKashyap(Criterion[HoKashyapOptions]):
     name = "ho-kashyap"
     summary = "Ho-Kashyap: least squares with margins that grow, which tells whether the classes can be separated."
     options = HoKashyapOptions
-    uses_margins = True
+
+    def capabilities(self, options: HoKashyapOptions) -> Capabilities:
+        return Capabilities(margins=True, copies_held=3, open_ended=True)
 
     def fit(self, problem: Problem, options: HoKashyapOptions) -> Solution:
         return train_ho_kashyap(problem, options.step, options.max_iterations, options.tolerance)
-
-    def copies_held(self, options: HoKashyapOptions) -> float:
-        return 3

@@ -1,6 +1,6 @@
 """Logistic regression: Σ −log p(own class), with one softmax over all classes."""
 
-from lindisc.criteria.base import Criterion, Curve, Folds, Options
+from lindisc.criteria.base import Capabilities, Criterion, Curve, Folds, Options
 from lindisc.criteria.convex import tune_l2
 from lindisc.criteria.fields import L2, MaxIterations, Tolerance, refuse_tuned_value
 from lindisc.criteria.tuning import log_loss
@@ -33,7 +33,11 @@ class Logistic(Criterion[LogisticOptions]):
     name = "logistic"
     summary = "Logistic regression: the likeliest linear model of the log odds, multinomial for several classes."
     options = LogisticOptions
-    native_probabilities = True
+
+    def capabilities(self, options: LogisticOptions) -> Capabilities:
+        return Capabilities(
+            log_odds=True, tunes=options.tune, open_ended=options.changes("tune", "max_iterations", "tolerance")
+        )
 
     def fit(self, problem: Problem, options: LogisticOptions) -> Solution:
         return fit_convex(problem, _losses(problem.coding), options.l2, _settings(options))

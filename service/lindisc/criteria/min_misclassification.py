@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from lindisc.criteria.base import Criterion, Curve, Folds, Options
+from lindisc.criteria.base import Capabilities, Criterion, Curve, Folds, Options
 from lindisc.criteria.convex import tune_l2
 from lindisc.criteria.fields import L2, MaxIterations, Tolerance, refuse_tuned_value
 from lindisc.matrix.arrays import Floats
@@ -42,7 +42,14 @@ class MinMisclassification(Criterion[MinMisclassificationOptions]):
     name = "min-misclassification"
     summary = "Minimum misclassification: least squares on only those inequalities of Ya ≥ b that fail."
     options = MinMisclassificationOptions
-    uses_margins = True
+
+    def capabilities(self, options: MinMisclassificationOptions) -> Capabilities:
+        return Capabilities(
+            margins=True,
+            copies_held=20 if options.solver == "qp" else 0,
+            tunes=options.tune,
+            open_ended=options.changes("tune", "max_iterations", "tolerance"),
+        )
 
     def fit(self, problem: Problem, options: MinMisclassificationOptions) -> Solution:
         settings, losses = _settings(options), _losses(problem.coding)
@@ -53,9 +60,6 @@ class MinMisclassification(Criterion[MinMisclassificationOptions]):
         else:
             solution = fit_convex(problem, losses, options.l2, settings)
         return replace(solution, resolved={"max_iterations": settings.max_iterations, "tolerance": settings.tolerance})
-
-    def copies_held(self, options: MinMisclassificationOptions) -> float:
-        return 20 if options.solver == "qp" else 0
 
     def tune(self, problem: Problem, options: MinMisclassificationOptions, folds: Folds) -> Curve:
         settings = _settings(options)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar, Literal
 
-from lindisc.criteria.base import Criterion, Curve, Folds
+from lindisc.criteria.base import Capabilities, Criterion, Curve, Folds
 from lindisc.criteria.fields import L2, Tolerance, refuse_tuned_value
 from lindisc.criteria.stepping import SteppingOptions
 from lindisc.matrix.arrays import Floats
@@ -53,7 +53,14 @@ class Mse(Criterion[MseOptions]):
     name = "mse"
     summary = "Minimum squared error: the least-squares solution of Ya = b."
     options = MseOptions
-    uses_margins = True
+
+    def capabilities(self, options: MseOptions) -> Capabilities:
+        return Capabilities(
+            margins=True,
+            sequential=options.solver == "lms",
+            tunes=options.tune,
+            open_ended=options.changes("tune", "max_iterations", "tolerance"),
+        )
 
     def fit(self, problem: Problem, options: MseOptions) -> Solution:
         limits = options.max_iterations, options.tolerance

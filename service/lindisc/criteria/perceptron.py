@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from lindisc.criteria.base import Criterion
+from lindisc.criteria.base import Capabilities, Criterion
 from lindisc.criteria.stepping import SteppingOptions
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
@@ -19,6 +19,9 @@ class Perceptron(Criterion[PerceptronOptions]):
     name = "perceptron"
     summary = "The perceptron: corrects one misclassified sample at a time, and keeps the best weights seen."
     options = PerceptronOptions
+
+    def capabilities(self, options: PerceptronOptions) -> Capabilities:
+        return Capabilities(sequential=True, open_ended=options.changes("max_iterations"))
 
     def fit(self, problem: Problem, options: PerceptronOptions) -> Solution:
         return train_perceptron(problem, options.steps(), options.max_iterations, options.shuffle, options.seed)

@@ -12,7 +12,6 @@ from lindisc.errors import InvalidInput, Notice
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding, score
 from lindisc.matrix.rows import Block
-from lindisc.model.calibration import log_probabilities
 from lindisc.solvers.problem import Problem
 
 SolutionPath = Callable[[Problem, Sequence[float]], Iterable[Floats]]
@@ -59,7 +58,10 @@ def tune_by_folds(
 
 def log_loss(scores: Floats, block: Block, coding: Coding) -> Floats:
     """The `SampleLoss` of criteria whose scores are log odds."""
-    return -log_probabilities(scores, coding, 1.0)[np.arange(len(block)), block.classes]
+    logits = coding.logits(scores)
+    gaps = logits - logits.max(axis=1, keepdims=True)
+    losses: Floats = np.log(np.exp(gaps).sum(axis=1)) - gaps[np.arange(len(block)), block.classes]
+    return losses
 
 
 def _until_expired(path: Iterable[Floats], problem: Problem) -> list[Floats]:

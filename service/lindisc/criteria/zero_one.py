@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from lindisc.criteria.base import Criterion, Options
+from lindisc.criteria.base import Capabilities, Criterion, Options
 from lindisc.criteria.fields import MaxIterations
 from lindisc.criteria.fisher import Fisher
 from lindisc.criteria.logistic import Logistic, LogisticOptions
@@ -41,6 +41,9 @@ class ZeroOne(Criterion[ZeroOneOptions]):
     summary = "The fewest misclassified samples: the count itself, which outliers cannot pull."
     options = ZeroOneOptions
 
+    def capabilities(self, options: ZeroOneOptions) -> Capabilities:
+        return Capabilities(copies_held=6, open_ended=True)
+
     def fit(self, problem: Problem, options: ZeroOneOptions) -> Solution:
         from lindisc.solvers.zero_one.search import ROUNDS
         from lindisc.solvers.zero_one.solve import Plan, solve_by_search, solve_exactly
@@ -54,6 +57,3 @@ class ZeroOne(Criterion[ZeroOneOptions]):
         weight_bound, seconds = options.weight_bound or WEIGHT_BOUND, options.time_limit or EXACT_SECONDS
         resolved = {"max_iterations": plan.rounds, "weight_bound": weight_bound, "time_limit": seconds}
         return replace(solve_exactly(problem, plan, weight_bound, seconds), resolved=resolved)
-
-    def copies_held(self, options: ZeroOneOptions) -> float:
-        return 6

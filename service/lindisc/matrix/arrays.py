@@ -8,3 +8,5 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+Reals = NDArray[np.floating[Any]]
+"""In single or double precision."""

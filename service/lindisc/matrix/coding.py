@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lindisc.matrix.arrays import Floats, Integers
+from lindisc.matrix.arrays import Floats, Integers, Reals
+from lindisc.matrix.matrix import Matrix
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +41,8 @@ class Coding:
         return logits
 
 
-def score(x: Floats, weights: Floats, bias: Floats) -> Floats:
+def score(x: Matrix, weights: Reals, bias: Floats) -> Floats:
     """(n, discriminants): weights·x + bias, as the service computes it wherever it reports a label."""
-    scores = x @ weights.T
+    scores = x.times(weights.T)
     scores += bias
     return scores

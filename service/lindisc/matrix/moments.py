@@ -89,14 +89,14 @@ def signed_margins(coding: Coding, block: Block) -> Floats:
 def block_moments(block: Block, targets: Targets | None = None, diagonal: bool = False) -> Moments:
     # A shifted copy takes a third of the time, and features that lie around 0 need none.
     if block.weights is None and len(block) >= 16 * _GLANCE:
-        glance = block.x[:_GLANCE]
+        glance = block.x.to_array()[:_GLANCE]
         if _around_zero(glance.mean(axis=0), glance.var(axis=0)):
             moments = _moments_about(None, block, targets, diagonal)
             if _around_zero(moments.offset, moments.squares / moments.total):
                 return moments
     # Sums about the heaviest sample hardly cancel, and are exactly 0 for a constant feature.
     heaviest = 0 if block.weights is None else block.weights.argmax()
-    return _moments_about(block.x[heaviest].copy(), block, targets, diagonal)
+    return _moments_about(block.x.to_array()[heaviest].copy(), block, targets, diagonal)
 
 
 def _around_zero(mean: Floats, variance: Floats) -> bool:
@@ -108,7 +108,8 @@ def _moments_about(origin: Floats | None, block: Block, targets: Targets | None,
     """None stands for 0, and is for blocks without weights."""
     weights = np.ones(len(block)) if block.weights is None else block.weights
     total = float(weights.sum())
-    origin, x = (np.zeros(block.x.shape[1]), block.x) if origin is None else (origin, block.x - origin)
+    x = block.x.to_array()
+    origin, x = (np.zeros(x.shape[1]), x) if origin is None else (origin, x - origin)
 
     t = np.empty((len(block), 0)) if targets is None else targets(block)
     target_mean = weights @ t / total

@@ -8,6 +8,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from lindisc.matrix.arrays import Floats, Integers, Mask
+from lindisc.matrix.dense import DenseMatrix
+from lindisc.matrix.matrix import Matrix
 from lindisc.matrix.runner import Runner, Threads, reduce_share
 
 S = TypeVar("S")
@@ -17,8 +19,8 @@ S = TypeVar("S")
 class Block:
     """Consecutive samples, at least one. The arrays may be kept but never written to."""
 
-    x: Floats
-    """(n, d), finite, in the caller's units, in row or column order."""
+    x: Matrix
+    """(n, d), finite, in the caller's units."""
     classes: Integers
     """(n,) indices into the sorted classes."""
     weights: Floats | None = None
@@ -34,7 +36,7 @@ class Block:
     def take(self, rows: slice | Integers | Mask, start: int = 0) -> "Block":
         weights = None if self.weights is None else self.weights[rows]
         margins = None if self.margins is None else self.margins[rows]
-        return Block(self.x[rows], self.classes[rows], weights, margins, start)
+        return Block(self.x.take(rows), self.classes[rows], weights, margins, start)
 
     def total(self, values: Floats) -> Floats:
         """The sum over the samples of (n, ...) `values`, each with its weight."""
@@ -58,7 +60,9 @@ def join(blocks: Sequence[Block]) -> Block:
         arrays = [getattr(block, name) for block in blocks]
         return None if arrays[0] is None else np.concatenate(arrays)
 
-    return Block(joined("x"), joined("classes"), joined("weights"), joined("margins"))
+    return Block(
+        blocks[0].x.above([block.x for block in blocks[1:]]), joined("classes"), joined("weights"), joined("margins")
+    )
 
 
 def add(left: Any, right: Any) -> Any:
@@ -121,14 +125,25 @@ class Rows:
     count: int
     width: int
     runner: Runner = field(default_factory=Threads)
+    compressed: bool = False
+    """Whether the blocks leave out cells that are 0."""
+    stored: int | None = None
+    """The cells that all blocks hold together. None means count × width."""
+
+    @property
+    def cells(self) -> int:
+        return self.count * self.width if self.stored is None else self.stored
 
     @staticmethod
     def of(samples: Block, runner: Runner | None = None, rows_per_block: int | None = None) -> "Rows":
         """Views of arrays that are in memory already."""
         count, width = samples.x.shape
-        size = rows_per_block or block_rows(width)
+        compressed = not isinstance(samples.x, DenseMatrix)
+        # A summary has numbers for every column, so a block holds at least as many cells.
+        per_row = max(samples.x.stored // count, 1)
+        size = rows_per_block or max(block_rows(per_row), width // per_row)
         held = [HeldBlock(samples.take(slice(low, low + size), low)) for low in range(0, count, size)]
-        return Rows(held, count, width, runner or Threads())
+        return Rows(held, count, width, runner or Threads(), compressed, samples.x.stored)
 
     def summarise(self, of_block: Callable[[Block], S], merge: Callable[[S, S], S] = add) -> S:
         """One pass: summarise every block and merge the summaries in row order."""
@@ -143,10 +158,20 @@ class Rows:
         """Smaller blocks, for work whose many numbers per row would not stay in the cache."""
         return replace(self, partitions=[SplitPartition(partition, size) for partition in self.partitions])
 
+    def dense(self) -> "Rows":
+        """The same samples in dense blocks, each made as it is read."""
+        if not self.compressed:
+            return self
+        return replace(self.in_blocks_of(block_rows(self.width)).map(_densified), compressed=False, stored=None)
+
     def map(self, change: Callable[[Block], Block], width: int | None = None) -> "Rows":
         """The same samples, with `change` applied to each block as it is read."""
         partitions = [MappedPartition(partition, change) for partition in self.partitions]
         return replace(self, partitions=partitions, width=self.width if width is None else width)
+
+
+def _densified(block: Block) -> Block:
+    return replace(block, x=DenseMatrix(block.x.to_array()))
 
 
 def _summarise_partition(of_block: Callable[[Block], S], merge: Callable[[S, S], S], partition: Partition) -> S:

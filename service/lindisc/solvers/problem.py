@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from lindisc.errors import Notice, TooLarge
-from lindisc.matrix.arrays import Floats
+from lindisc.matrix.arrays import Floats, Mask
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Block, Rows, join
 
@@ -51,6 +51,16 @@ class Budget:
 
 
 @dataclass(frozen=True)
+class Prior:
+    """What the encoders say of their features. Both arrays are (d,)."""
+
+    own_units: Mask
+    """`standardize` does not rescale the feature."""
+    ridge: Floats
+    """The precision of a Gaussian prior on the weight in own units: ½·ridge·w² beside Σ log loss, even at l2 = 0."""
+
+
+@dataclass(frozen=True)
 class Problem:
     rows: Rows
     """Their weights include the class factors."""
@@ -60,6 +70,7 @@ class Problem:
     class_factors: Floats | None = None
     """What `class_weight` multiplied each class's sample weights by; None when it is off."""
     budget: Budget = field(default_factory=Budget)
+    prior: Prior | None = None
 
     @staticmethod
     def of(samples: Block, coding: Coding, budget: Budget | None = None) -> "Problem":

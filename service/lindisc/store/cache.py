@@ -11,6 +11,7 @@ from lindisc.encoders.encoding import Encoding, Gaps, Reader
 from lindisc.errors import Fault, InvalidInput
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.schemas.models import Model
 from lindisc.store.database import Database
 from lindisc.store.models import NAMED, check_ready, no_model
@@ -41,7 +42,7 @@ class Scorer:
             frame.refuse_holes(reader.inputs)
         done = frame.start
         for x in reader.blocks(frame, gaps):
-            yield x, check_finite(score(x, self.weights, self.bias), done)
+            yield x, check_finite(score(DenseMatrix(x), self.weights, self.bias), done)
             done += len(x)
 
     def labels(self, scores: Floats) -> list[Any]:
@@ -50,7 +51,7 @@ class Scorer:
 
     @property
     def baseline(self) -> Floats:
-        return score(self.encoding.means[None], self.weights, self.bias)[0]  # type: ignore[no-any-return]
+        return score(DenseMatrix(self.encoding.means[None]), self.weights, self.bias)[0]  # type: ignore[no-any-return]
 
     def contributions(self, x: Floats) -> Floats:
         """(n, discriminants, columns): they add up to a score less the baseline."""

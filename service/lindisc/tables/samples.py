@@ -8,6 +8,7 @@ import numpy as np
 from lindisc.encoders.encoding import Gaps, Reader
 from lindisc.errors import Fault, InvalidInput, Notice, listed, quoted
 from lindisc.matrix.arrays import Floats, Integers
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.tables.frames import Frame, Names, frame_of, look_up
 from lindisc.tables.matching import Lookup
@@ -115,7 +116,7 @@ class EncodedPiece:
         for x in self.reader.blocks(kept.frame, gaps, kept.rows, len(self.classes) - 1):
             part = slice(low, low + len(x))
             weights, margins = (None if values is None else values[part] for values in (kept.weights, kept.margins))
-            yield Block(x, classes[part], weights, margins, self.start + low)
+            yield Block(DenseMatrix(x), classes[part], weights, margins, self.start + low)
             low = part.stop
 
 

@@ -34,18 +34,18 @@ class Fit:
 
 def fit(criterion: Criterion[Any], options: Options, samples: TrainingSet, budget: Budget, stage: Stage) -> Fit:
     problem, curve = samples.problem(budget), None
-    if getattr(options, "tune", False):
+    if criterion.capabilities(options).tunes:
         stage("tuning")
         curve = criterion.tune(problem, options, partial(samples.tuning_folds, TUNING_FOLDS, budget))
         options = options.model_copy(update={curve.option: curve.chosen, "tune": False})
     stage("fitting")
     solution = criterion.fit(problem, options)
     found = review(samples.rows, samples.coding, solution, samples.encoding.means)
-    return Fit(solution, found, scale_of(criterion, found), options, curve)
+    return Fit(solution, found, scale_of(criterion, options, found), options, curve)
 
 
-def scale_of(criterion: Criterion[Any], found: Review, prior: Scale | None = None) -> Scale:
-    return Scale(1.0, 0.0) if criterion.native_probabilities else found.scale(prior)
+def scale_of(criterion: Criterion[Any], options: Options, found: Review, prior: Scale | None = None) -> Scale:
+    return Scale(1.0, 0.0) if criterion.capabilities(options).log_odds else found.scale(prior)
 
 
 def share_of(budget: Budget, runs_left: int) -> Budget:

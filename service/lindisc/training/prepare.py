@@ -42,7 +42,7 @@ def checked_options(criterion: Criterion[Any], request: TrainRequest, max_second
     if options.time_limit and options.time_limit > max_seconds:
         message = f"The server allows a time_limit of at most {max_seconds:g} seconds (--max-seconds)."
         raise invalid_at("/options/time_limit", "invalid_request", message)
-    check_margins(criterion, request.margins)
+    check_margins(criterion, options, request.margins)
     if not request.store and (request.alias or request.background):
         raise invalid_at(
             "/store", "invalid_request", "With store false nothing is kept, so alias and background cannot be."
@@ -52,8 +52,8 @@ def checked_options(criterion: Criterion[Any], request: TrainRequest, max_second
     return options
 
 
-def check_margins(criterion: Criterion[Any], margins: list[float] | None) -> None:
-    if margins and not criterion.uses_margins:
+def check_margins(criterion: Criterion[Any], options: Options, margins: list[float] | None) -> None:
+    if margins and not criterion.capabilities(options).margins:
         raise invalid_at(
             "/margins", "ignored_option", f"The criterion {criterion.name} has no margins. Leave them out."
         )
@@ -98,7 +98,7 @@ def prepared(
         refuse_repeats(samples.encoding.feature_names, "/features")
 
         held: float = samples.held * samples.size
-        if options.cv or getattr(options, "tune", False):
+        if options.cv or criterion.capabilities(options).tunes:
             held = min(spare, 4 * samples.size)  # The whole set, two folds, and a fold of one of those.
         memory -= held + cost.reserved(min(threads, len(pieces)), memory)
         _check_size(criterion, options, samples, memory)
@@ -111,9 +111,8 @@ def prepared(
 
 def _summaries_merge(criterion: Criterion[Any], options: Options) -> bool:
     """A solver that can shuffle takes the rows one after another, so a cluster cannot share its work."""
-    solver = getattr(options, "solver", None)
-    in_order = hasattr(options, "shuffle") and solver in options.solver_options.get("shuffle", (solver,))
-    return not in_order and not criterion.copies_held(options)
+    able = criterion.capabilities(options)
+    return not able.sequential and not able.copies_held
 
 
 def _classes(rows: Labelling, survey: Survey, options: Options, categorical: bool) -> list[Any]:
@@ -150,7 +149,7 @@ def _check_size(criterion: Criterion[Any], options: Options, samples: TrainingSe
     if memory <= 0:
         message = "The samples leave nothing of --memory-limit. Upload them as a dataset."
         raise TooLarge("memory_limit", message)
-    if (needed := criterion.copies_held(options) * samples.size) > memory:
+    if (needed := criterion.capabilities(options).copies_held * samples.size) > memory:
         message = (
             f"This solver of {criterion.name} needs all rows in memory at once: about {needed / 1e6:,.0f} MB, where "
             f"--memory-limit leaves {memory / 1e6:,.0f} MB. min-misclassification with its default solver does not."

@@ -9,6 +9,7 @@ import numpy as np
 from lindisc.errors import InvalidInput
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, Rows, join
 from lindisc.model.calibration import Scale, fit_scale
 from lindisc.model.metrics import confusion
@@ -39,7 +40,7 @@ class Review:
     def scale(self, prior: Scale | None = None) -> Scale:
         sample = self.scores
         weights = self.scores_step * (np.ones(len(sample)) if sample.weights is None else sample.weights)
-        return fit_scale(sample.x, sample.classes, weights, self.coding, prior)
+        return fit_scale(sample.x.to_array(), sample.classes, weights, self.coding, prior)
 
 
 def review(rows: Rows, coding: Coding, solution: Solution, means: Floats) -> Review:
@@ -65,10 +66,10 @@ def _of_block(
     weights: Floats, bias: Floats, coding: Coding, means: Floats, scores_step: int, features_step: int, block: Block
 ) -> tuple[Floats, float, list[Block], Floats, float]:
     scores = score(block.x, weights, bias)
-    scored = Block(scores, block.classes, block.weights, None, block.start)
+    scored = Block(DenseMatrix(scores), block.classes, block.weights, None, block.start)
     sample = block.take(slice(-block.start % features_step, None, features_step))
     shares = np.ones(len(sample)) if sample.weights is None else sample.weights
-    distances = sample.x - means
+    distances = sample.x.to_array() - means
     spread = shares @ np.square(distances, out=distances), float(shares.sum())
     return confusion(scores, block, coding), float(scores.sum()), [scored.every(scores_step)], *spread
 
@@ -98,12 +99,12 @@ def report(solution: Solution, found: Review, seconds: float) -> Report:
 
 
 def _histogram(sample: Block, coding: Coding) -> ScoreHistogram:
-    values = sample.x[:, 0]
+    values = sample.x.to_array()[:, 0]
     if coding.class_count > 2:
         own = np.arange(len(sample)), sample.classes
-        rivals = sample.x.copy()
+        rivals = sample.x.to_array().copy()
         rivals[own] = -np.inf
-        values = sample.x[own] - rivals.max(axis=1)
+        values = sample.x.to_array()[own] - rivals.max(axis=1)
     ordered = np.sort(values)
     outliers = len(values) // 200
     low, high = np.clip([min(ordered[outliers], 0), max(ordered[-1 - outliers], 0)], -1e300, 1e300)

@@ -73,8 +73,8 @@ def train(context: Context, name: str, body: Body, has_slot: bool, queued_id: st
 
 def _is_quick(criterion: Criterion[Any], options: Options, data: Prepared) -> bool:
     cells = data.samples.size / 8 * data.samples.coding.discriminants
-    open_ended = options.cv or any(getattr(options, name, None) for name in ("tune", "max_iterations", "tolerance"))
-    return cells <= _QUICK_CELLS and not open_ended and not criterion.copies_held(options)
+    able = criterion.capabilities(options)
+    return cells <= _QUICK_CELLS and not (options.cv or able.open_ended or able.copies_held)
 
 
 def _shell(criterion: str, request: TrainRequest, options: Options, data: Prepared) -> Model:

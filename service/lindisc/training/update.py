@@ -78,7 +78,7 @@ def _updated(
     options = criterion.options.model_validate(parent.options | {"cv": None})
     if not state:
         raise _refusal(parent, criterion, options, scorer)
-    check_margins(criterion, request.margins)
+    check_margins(criterion, options, request.margins)
     prior = Scale(parent.probability_scale, float(state.pop(SCALE_STATE)))
     with opened_source(context, request, matrix, scorer.encoding) as source:
         pieces = encoded_for(scorer, request, source)
@@ -110,7 +110,7 @@ def _updated(
         "cross_validation": None,
         "tuning": None,
     }
-    fitted = Fit(solution, found, scale_of(criterion, found, prior), options)
+    fitted = Fit(solution, found, scale_of(criterion, options, found, prior), options)
     notices = [*gaps.notices(), *dropped_notices(dropped)]
     model, state = finished(
         parent.model_copy(update=changes), fitted, scorer.encoding, notices, time.monotonic() - began

@@ -41,7 +41,7 @@ def block_hessian(form: Form, terms: Terms, block: Block) -> Floats:
     bends = np.atleast_2d(terms.bends())
     if form == "diagonal":
         totals = bends.sum(axis=1, keepdims=True)
-        return np.array([np.hstack([totals, bends @ x]) for x in (block.x, block.x * block.x)])
+        return np.array([np.hstack([totals, bends @ x]) for x in (block.x.to_array(), block.x.squared().to_array())])
     if form == "per_class":
         # This form only guides the search, so it can leave out the many samples that are sure of a class.
         bends[bends < 5e-4 * (1 if block.weights is None else block.weights)] = 0
@@ -49,7 +49,7 @@ def block_hessian(form: Form, terms: Terms, block: Block) -> Floats:
     # At the start, all classes are alike.
     distinct = 1 if len(bends) == 1 or (bends == bends[0]).all() else len(bends)
     for index in range(distinct):
-        _fill_gram(hessian[index], block.x, bends[index])
+        _fill_gram(hessian[index], block.x.to_array(), bends[index])
     hessian[distinct:] = hessian[0]
     return hessian
 
@@ -89,7 +89,7 @@ def _coupled(p: Floats, block: Block) -> Floats:
     """Σ weight·(diag(p) − ppᵀ) ⊗ [1, x]·[1, x]ᵀ."""
     outputs, size = len(p), block.x.shape[1] + 1
     y = np.ones((size, len(block)))
-    y[1:] = block.x.T
+    y[1:] = block.x.to_array().T
     if block.weights is not None:
         y *= np.sqrt(block.weights)
     hessian = np.zeros((outputs * size, outputs * size))

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from lindisc.matrix.arrays import Floats, Mask
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.moments import Moments, block_moments
 from lindisc.matrix.rows import Block, HeldBlock, Rows, join
 from lindisc.matrix.runner import Threads
@@ -48,7 +49,7 @@ def is_local(rows: Rows) -> bool:
 
 def build_frame(problem: Problem, standardize: bool) -> Frame:
     """One pass, or two for a table that is wider than it is tall."""
-    rows, budget = problem.rows, problem.budget
+    rows, budget = problem.rows.dense(), problem.budget
     cells = rows.count * rows.width
     hold = is_local(rows) and cells <= HELD_CELLS and 32 * cells < budget.memory
     if hold:
@@ -82,14 +83,14 @@ def build_frame(problem: Problem, standardize: bool) -> Frame:
     sample = change(join(pieces))
     shown = _shown_fairly(sample, scaling.mean[varies] - shift, variance[1:])
     # Weights fitted to a handful of rare values would be a worse start than 0.
-    sample = replace(sample, x=np.multiply(sample.x, shown, order="C"))
+    sample = replace(sample, x=DenseMatrix(np.multiply(sample.x.to_array(), shown, order="C")))
     return replace(frame, samples=_nested_samples(sample, problem), even=bool(shown.all()))
 
 
 def _shown_fairly(sample: Block, mean: Floats, variance: Floats) -> Mask:
     """For each column, whether the sample has about its variance, and from more than a few rows."""
     sample = sample.every(_stride_of_at_least(len(sample) // 4096))
-    squares = (sample.x - mean) ** 2 / variance
+    squares = (sample.x.to_array() - mean) ** 2 / variance
     if sample.weights is not None:
         squares *= (sample.weights / sample.weights.mean())[:, None]
     ratios = squares.mean(axis=0)
@@ -125,15 +126,12 @@ def _nested_samples(sample: Block, problem: Problem) -> tuple[Block, ...]:
 
 
 def _select_and_shift(columns: Mask, shift: Floats, block: Block) -> Block:
-    x = block.x
-    if not columns.all():
-        x = x.compress(columns, axis=1) if x.flags.c_contiguous else x[:, columns]
-    return replace(block, x=x - shift if shift.any() else x)
+    return replace(block, x=(block.x if columns.all() else block.x.columns(columns)).shifted(shift))
 
 
 def _row_space(block: Block, scaling: Scaling, standardize: bool, budget: Budget) -> Frame:
     """Weights outside the span of the rows add to the penalty and change no score, so a basis of the span will do."""
-    z = scaling.standardise(block.x)
+    z = scaling.standardise(block.x.to_array())
     if standardize:
         squares, vectors = np.linalg.eigh(z @ z.T)
         kept = squares > 1e-13 * squares[-1]
@@ -153,4 +151,9 @@ def _row_space(block: Block, scaling: Scaling, standardize: bool, budget: Budget
 
     unit = np.append(0, np.ones(x.shape[1]))
     variance = unit if standardize else np.append(0, (x * x).mean(axis=0))
-    return Frame(Rows.of(replace(block, x=np.ascontiguousarray(x)), Threads(budget.threads)), variance, unit, to_caller)
+    return Frame(
+        Rows.of(replace(block, x=DenseMatrix(np.ascontiguousarray(x))), Threads(budget.threads)),
+        variance,
+        unit,
+        to_caller,
+    )

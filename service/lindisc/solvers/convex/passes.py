@@ -42,7 +42,7 @@ def block_sums(loss: Loss, a: Floats, form: Form | None, block: Block) -> Sums:
     terms = loss.terms(_scores(a, block), block)
     gradient = np.empty_like(a)
     # Unlike `@`, `dot` releases the GIL for a result this small.
-    gradient[:, 0], gradient[:, 1:] = terms.slopes.sum(axis=1), terms.slopes.dot(block.x)
+    gradient[:, 0], gradient[:, 1:] = terms.slopes.sum(axis=1), block.x.transposed_times(terms.slopes.T).T
     hessian = None if form is None else block_hessian(form, terms, block)
     return Sums(
         float(terms.value), gradient, float(terms.least_margin), int(np.count_nonzero(terms.slopes[0] != 0)), hessian
@@ -81,6 +81,6 @@ def _answers(questions: Sequence[Question], block: Block) -> tuple[Any, ...]:
 
 
 def _scores(a: Floats, block: Block) -> Floats:
-    scores = a[:, 1:] @ block.x.T
+    scores = np.ascontiguousarray(block.x.times(a[:, 1:].T).T)
     scores += a[:, :1]
     return scores

@@ -66,8 +66,8 @@ class _Programme:
         self.unit, self.margins = margins.mean(), margins / margins.mean()
         penalty, weights = penalty / weights.mean(), weights / weights.mean()
 
-        mean, scale = weights @ block.x / count, np.sqrt(variance[1:] + penalty[1:] / count)
-        z = (block.x - mean) / scale
+        mean, scale = weights @ block.x.to_array() / count, np.sqrt(variance[1:] + penalty[1:] / count)
+        z = (block.x.to_array() - mean) / scale
         gram = ((z.T * weights) @ z + np.diag(penalty[1:] / scale**2)) / count
         require_finite(float(gram.sum() + penalty.sum() + self.unit))
         squares, vectors = np.linalg.eigh(gram)

@@ -23,7 +23,7 @@ def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, 
     basis = np.empty((1 + len(spectrum.values), count))
     basis[0] = 1 / np.sqrt(total)
     for block in problem.rows.blocks():
-        centred = equations.moments.centred(block.x) * scaling.factor
+        centred = equations.moments.centred(block.x.to_array()) * scaling.factor
         basis[1:, block.start : block.start + len(block)] = (spectrum.project(centred) / spectrum.values).T
     weights = np.ones(count) if samples.weights is None else samples.weights
     signs = np.ascontiguousarray(problem.coding.signs(samples.classes).T)

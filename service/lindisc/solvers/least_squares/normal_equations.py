@@ -74,7 +74,7 @@ class NormalEquations:
     def _samples_in(self, units: Scaling) -> tuple[Floats, Floats]:
         assert self.rows is not None
         block = join(list(self.rows.blocks()))
-        z = self.moments.centred(block.x)
+        z = self.moments.centred(block.x.to_array())
         z *= units.factor
         return block.rooted(z), block.rooted(self.targets(block) - self.moments.target_mean)
 
@@ -189,7 +189,7 @@ def arbitrary_vectors(count: int, width: int) -> Floats:
 
 def _residual_sums(moments: Moments, targets: Targets, weights: Floats, block: Block) -> tuple[float, Floats]:
     """Σr² and Σr·(x − mean)."""
-    x = block.x - moments.origin
+    x = block.x.to_array() - moments.origin
     residuals = targets(block) - x @ weights.T - (moments.target_mean - weights @ moments.offset)
     weighted = residuals if block.weights is None else residuals * block.weights[:, None]
     products = weighted.T @ x - block.total(residuals)[:, None] * moments.offset

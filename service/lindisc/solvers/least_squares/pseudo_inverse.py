@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from lindisc.matrix.arrays import Floats
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.moments import Targets
 from lindisc.matrix.rows import Block, Rows
 from lindisc.matrix.scaling import Scaling
@@ -67,11 +68,15 @@ def _along(spectrum: Spectrum, problem: Problem, units: Scaling) -> Rows:
         return problem.rows.in_blocks_of(_CACHED_ROWS).map(partial(_projected, units, spectrum), len(spectrum.values))
     # In sample space they are known already: ZV = U·diag(values), and `mix` is (U / values)ᵀ.
     samples = problem.gather()
-    return Rows.of(replace(samples, x=spectrum.mix.T * spectrum.values**2 / samples.rooted(np.ones((len(samples), 1)))))
+    return Rows.of(
+        replace(
+            samples, x=DenseMatrix(spectrum.mix.T * spectrum.values**2 / samples.rooted(np.ones((len(samples), 1))))
+        )
+    )
 
 
 def _projected(units: Scaling, spectrum: Spectrum, block: Block) -> Block:
-    return replace(block, x=spectrum.project(units.standardise(block.x)))
+    return replace(block, x=DenseMatrix(spectrum.project(units.standardise(block.x.to_array()))))
 
 
 def _penalties(spectrum: Spectrum) -> list[float]:
@@ -93,7 +98,7 @@ def _left_out_errors(
     block: Block,
 ) -> Floats:
     """For each penalty Σ(r / (1 − h))², where h is the share that a sample has in its own fitted value."""
-    coordinates = block.x.T
+    coordinates = block.x.to_array().T
     inverse = 1 / (values**2 + l2[:, None])
     squares = np.zeros((len(l2), len(block)))
     for projected, target in zip(projected_targets, (targets(block) - target_mean).T, strict=True):

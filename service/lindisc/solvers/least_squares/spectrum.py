@@ -112,11 +112,13 @@ def _widened(directions: Floats, varies: Mask) -> Floats:
 
 
 def _squared_lengths(mean: Floats, directions: Floats, block: Block) -> Floats:
-    return block.total(((block.x - mean) @ directions.T) ** 2)
+    return block.total(((block.x.to_array() - mean) @ directions.T) ** 2)
 
 
 def _triangle(scaling: Scaling, targets: Targets, block: Block) -> Floats:
-    columns = np.column_stack([np.ones(len(block)), scaling.standardise(block.x)[:, scaling.varies], targets(block)])
+    columns = np.column_stack(
+        [np.ones(len(block)), scaling.standardise(block.x.to_array())[:, scaling.varies], targets(block)]
+    )
     return _r_factor(block.rooted(columns))
 
 

@@ -119,6 +119,6 @@ class Learner:
 
 
 def _longest(units: Scaling, block: Block) -> float:
-    z = units.standardise(block.x)
+    z = units.standardise(block.x.to_array())
     lengths = 1 + np.einsum("ij,ij->i", z, z)
     return float((lengths if block.weights is None else lengths * block.weights).max())

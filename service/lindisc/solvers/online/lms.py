@@ -140,4 +140,4 @@ def _squared_residuals(coding: Coding, a: Floats, block: Block) -> float:
 
 def _residual_products(coding: Coding, a: Floats, mean: Floats, block: Block) -> Floats:
     weighted = block.rooted(_residuals(coding, a, block))
-    return np.column_stack([weighted.sum(axis=0), weighted.T @ (block.x - mean)])
+    return np.column_stack([weighted.sum(axis=0), weighted.T @ (block.x.to_array() - mean)])

@@ -100,7 +100,7 @@ def visiting(rows: Rows, units: Scaling, shuffle: bool, seed: int, budget: Budge
 
 def _write(block: Block, units: Scaling, cards: Floats, places: Integers) -> None:
     # One type of array throughout, since Numba compiles anew for each.
-    x = np.ascontiguousarray(block.x).view()
+    x = np.ascontiguousarray(block.x.to_array()).view()
     x.flags.writeable = False
     notes = np.empty((3, len(block)))
     notes[0], notes[1], notes[2] = block.classes, *(1 if row is None else row for row in (block.weights, block.margins))

@@ -7,6 +7,7 @@ import numpy as np
 
 from lindisc.matrix.arrays import Floats, Integers, Mask
 from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 
 
@@ -50,7 +51,8 @@ class Distinct:
 
     @staticmethod
     def of(samples: Block, class_count: int) -> "Distinct":
-        points = _ranks(samples.x)
+        x = samples.x.to_array()
+        points = _ranks(x)
         weights = np.ones(len(samples)) if samples.weights is None else samples.weights
         pairs, first, pair_of = np.unique(points * class_count + samples.classes, True, True)
         points, classes = np.divmod(pairs, class_count)
@@ -59,7 +61,7 @@ class Distinct:
         numbers = np.lexsort(places).argsort()
         classes = numbers[classes]
         order = np.argsort(points * class_count + classes, kind="stable")
-        return Distinct(samples.x[first[order]], classes[order], weights[order], points[order], numbers)
+        return Distinct(x[first[order]], classes[order], weights[order], points[order], numbers)
 
     @property
     def coding(self) -> Coding:
@@ -67,7 +69,7 @@ class Distinct:
 
     @property
     def block(self) -> Block:
-        return Block(self.x, self.classes, None if (self.weights == 1).all() else self.weights)
+        return Block(DenseMatrix(self.x), self.classes, None if (self.weights == 1).all() else self.weights)
 
     @cached_property
     def outweighed(self) -> Mask:

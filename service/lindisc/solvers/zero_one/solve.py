@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lindisc.errors import LindiscError, Notice, invalid_at
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Budget, Problem, Solution, StopReason
 from lindisc.solvers.zero_one.distinct import Distinct, Found, better, row_per_class, weighted_errors
@@ -131,7 +132,9 @@ def _starts(samples: Distinct, plan: Plan, budget: Budget) -> tuple[list[Found],
     runs = [(start, problem) for start in plan.starts]
     if not overlap and (samples.coding.class_count > 2 or samples.weights.max() > 1e3 * samples.weights.min()):
         # Whether classes are separable does not depend on weights, and a solver may overlook the lightest samples.
-        runs.append((plan.separator, Problem.of(Block(samples.x, samples.classes), samples.coding, problem.budget)))
+        runs.append(
+            (plan.separator, Problem.of(Block(DenseMatrix(samples.x), samples.classes), samples.coding, problem.budget))
+        )
     for start, posed in runs:
         if samples.is_perfect(starts[-1]) or (budget.expired and len(starts) > 1):
             break

@@ -13,6 +13,7 @@ from scipy.linalg import block_diag
 
 from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.coding import score
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.solvers.problem import Budget
 from lindisc.solvers.zero_one.distinct import Distinct, discriminants
 from lindisc.solvers.zero_one.frame import principal_axes
@@ -29,7 +30,9 @@ BIAS_NORM = 1e-4
 def widen(samples: Distinct, per_class: Floats, standardize: bool, budget: Budget) -> Floats:
     """Takes and returns the caller's units, with a least lead of 1. The caller recounts, since rounding may bite."""
     coefficients = discriminants(per_class)
-    right = samples.coding.decide(score(samples.x, coefficients[:, 1:], coefficients[:, 0])) == samples.classes
+    right = (
+        samples.coding.decide(score(DenseMatrix(samples.x), coefficients[:, 1:], coefficients[:, 0])) == samples.classes
+    )
     x, classes = samples.x[right], samples.classes[right]
     if classes.min() == classes.max():
         return samples.always(int(classes[0]))
