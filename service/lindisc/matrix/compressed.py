@@ -38,7 +38,7 @@ class CompressedMatrix:
         indptr = np.array([part.indptr for part in parts], np.int64).sum(axis=0)
         indices, values, starts = np.empty(indptr[-1], np.int32), np.empty(indptr[-1]), indptr[:-1]
         for part in parts:
-            places = _runs(starts, part.counts)
+            places = runs(starts, part.counts)
             indices[places], values[places], starts = part.indices, part.values, starts + part.counts
         return CompressedMatrix(indptr, indices, values, parts[0].width)
 
@@ -58,7 +58,7 @@ class CompressedMatrix:
     def take(self, rows: slice | Integers | Mask) -> "CompressedMatrix":
         starts, counts = self.indptr[:-1][rows], self.indptr[1:][rows] - self.indptr[:-1][rows]
         consecutive = isinstance(rows, slice) and rows.step in (None, 1) and len(starts)
-        cells = slice(starts[0], starts[-1] + counts[-1]) if consecutive else _runs(starts, counts)
+        cells = slice(starts[0], starts[-1] + counts[-1]) if consecutive else runs(starts, counts)
         return self.of_counts(counts, self.indices[cells], self.values[cells], self.width)
 
     def columns(self, chosen: Mask) -> "CompressedMatrix":
@@ -125,7 +125,8 @@ class CompressedMatrix:
         return csr_array((self.values.astype(np.float64, copy=False), self.indices, indptr), self.shape)
 
 
-def _runs(starts: Integers, counts: Integers) -> Integers:
+def runs(starts: Integers, counts: Integers) -> Integers:
     """The numbers from each start on, `counts` of them, one run after another."""
-    firsts = np.cumsum(counts) - counts
-    return np.asarray(np.arange(counts.sum()) + np.repeat(starts - firsts, counts))
+    numbers: Integers = (starts + counts - counts.cumsum()).repeat(counts)
+    numbers += np.arange(len(numbers))
+    return numbers
