@@ -1,5 +1,6 @@
 """What can go wrong, in words for the user and with no transport in it."""
 
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ class Fault:
     pointer: str | None = None
     row: int | None = None
     column: str | None = None
+    parameter: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,14 @@ class InvalidInput(LindiscError):
     """The request cannot be carried out as it stands."""
 
 
+class BadRequest(LindiscError):
+    """The request's headers ask for what cannot be done, or do not fit its body."""
+
+
+class UnsupportedEncoding(LindiscError):
+    """The body is compressed in a way that is not known here."""
+
+
 class TooLarge(LindiscError):
     """The input is past a limit of size or memory."""
 
@@ -47,6 +57,10 @@ class NotFound(LindiscError):
 
 class Conflict(LindiscError):
     """What is stored does not allow this now."""
+
+
+class PreconditionFailed(LindiscError):
+    """The request was to be carried out only under a condition, which does not hold."""
 
 
 class Unauthorized(LindiscError):
@@ -71,6 +85,11 @@ class StorageFull(LindiscError):
 
 class Crashed(LindiscError):
     """A fault of ours. Its message is a stack trace for the log, and is never shown."""
+
+
+def trace_of(error: BaseException) -> str:
+    """Where an error arose, without its message, which may quote a sample."""
+    return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
 
 
 def invalid_at(pointer: str, code: str, message: str) -> InvalidInput:

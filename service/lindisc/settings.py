@@ -1,10 +1,12 @@
 """What an operator can set, and the limits that are fixed."""
 
+import math
 import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NewType
+
+from lindisc import cgroups
 
 Size = NewType("Size", int)
 """Bytes; on the command line also as `500MB` or `2GiB`."""
@@ -18,21 +20,15 @@ SMALL_BODY = 2**20
 
 
 def cores() -> int:
-    """The cores that this process may use, within its container's quota."""
+    """The cores that this process may use, within the quota of its container or unit."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        count = min(count, -(-quota // period))
-    return count
+    return math.ceil(min(count, cgroups.cpu_limit()))
 
 
 def default_memory_limit() -> Size:
-    """Two fifths of the machine's or container's memory, which leaves room for two trainings and for scoring."""
+    """Two fifths of the memory of the machine, container or unit, to leave room for two trainings and scoring."""
     total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            total = min(total, int(Path(path).read_text()))
-    return Size(total * 2 // 5)
+    return Size(int(min(total, cgroups.memory_limit())) * 2 // 5)
 
 
 def _flag(help: str, default: Any) -> Any:
@@ -59,6 +55,10 @@ class Settings:
     max_classes: int = _flag("The most classes.", 1_000)
     max_seconds: float = _flag("The longest that a training or any other job may run.", 600.0)
     drain_seconds: float = _flag("How long running work may go on after SIGTERM.", 8.0)
+    client_seconds: float = _flag("How long a client may stall while it sends a request or reads a reply.", 30.0)
+    max_connections: int = _flag("Open connections of each worker; at most half of its file descriptors.", 4096)
+    root_path: str = _flag("The path prefix under which a proxy offers this server, such as /lindisc.", "")
+    cors_origin: tuple[str, ...] = _flag("A site whose pages may call this server. Repeat it for more.", ())
     api_key: str | None = _flag("The key that may do everything.", None)
     scoring_key: str | None = _flag("A key that may only score.", None)
     no_auth: bool = _flag("Ask for no key, even away from loopback.", False)

@@ -89,3 +89,31 @@ def post_then_read(server, path, megabytes, connection, chunked=False):
         with client.getresponse() as response:
             assert json.load(response)["status"] == response.status
             return response
+
+
+def connected(server, sent=b""):
+    """A bare socket on which these bytes have been sent."""
+    connection = socket.create_connection(("127.0.0.1", server.port), timeout=30)
+    connection.sendall(sent)
+    return connection
+
+
+def head(method, path, *fields, version="1.1"):
+    return "\r\n".join([f"{method} {path} HTTP/{version}", "Host: localhost", *fields, "", ""]).encode()
+
+
+def posted(path, body, *fields):
+    body = json.dumps(body).encode()
+    return head("POST", path, f"Content-Length: {len(body)}", *fields) + body
+
+
+def reply_on(connection):
+    with http.client.HTTPResponse(connection) as response:
+        response.begin()
+        response.content = response.read()
+        return response
+
+
+def exchange(server, request):
+    with connected(server, request) as connection:
+        return reply_on(connection)

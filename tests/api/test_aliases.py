@@ -71,3 +71,15 @@ def test_what_cannot_be_an_alias_or_its_target(server, name):
     for request in (server.get, server.delete):
         refused(request(f"/aliases/{name}"), 404, "alias_not_found")
     refused(server.post(f"/aliases/{name}/rollback"), 404, "alias_not_found")
+
+
+def test_a_move_that_expects_another_model_changes_nothing(server, name):
+    first, second = (server.train(**samples)["id"] for samples in (LINE, FLIPPED))
+    path = f"/aliases/{name}"
+    refused(server.put(path, json={"model": first, "expected": first}), 409, "alias_moved")
+    succeeded(server.put(path, json={"model": first, "expected": None}))
+    assert first in refused(server.put(path, json={"model": second, "expected": second}), 409)["detail"]
+    succeeded(server.put(path, json={"model": second, "expected": first}))
+    refused(server.post(f"{path}/rollback", json={"expected": first}), 409, "alias_moved")
+    assert succeeded(server.get(path))["model"] == second
+    assert succeeded(server.post(f"{path}/rollback", json={"expected": second}))["model"] == first

@@ -93,7 +93,7 @@ def test_a_client_that_waits_for_leave_to_send_is_told_to_hang_up(tight):
 
 
 def test_what_the_http_parser_refuses_is_a_problem_too(tight):
-    refused(tight.post("/predict/file", params={"model": "line", "keep": ["x" * 256] * 100}), 413, "head_too_large")
+    refused(tight.post("/predict/file", params={"model": "line", "keep": ["x" * 256] * 100}), 414, "url_too_long")
     with socket.create_connection(("127.0.0.1", tight.port), timeout=30) as client, client.makefile("rb") as reply:
         client.sendall(b"not HTTP\r\n\r\n")
         assert b'"code":"invalid_http"' in reply.read()

@@ -38,7 +38,7 @@ def test_the_committed_document_is_the_one_served(spec):
 def test_it_is_valid(spec):
     validate(spec)
     referenced = {part["$ref"].rpartition("/")[2] for part in parts(spec) if "$ref" in part}
-    assert referenced == set(spec["components"]["schemas"])
+    assert referenced == {*spec["components"]["schemas"], *spec["components"]["headers"]}
 
 
 def test_everything_is_described(spec):
@@ -57,7 +57,10 @@ def test_it_is_shaped_for_generators(spec):
     assert len(set(names)) == len(names)
     assert all(re.fullmatch(r"[a-z]+([A-Z][a-z]+)*", name) for name in names)
     assert all(re.fullmatch(r"([A-Z][a-z]+)+", name) for name in spec["components"]["schemas"])
-    assert all(len(entry["requestBody"]["content"]) == 1 for _, _, entry in operations(spec) if "requestBody" in entry)
+    for _, path, entry in operations(spec):
+        # Generators send the first media type. Only the inference protocol has a second, for binary tensors.
+        media = list(entry.get("requestBody", {"content": [None]})["content"])
+        assert media[1:] == (["application/octet-stream"] if path.endswith("/infer") else [])
     for part in parts(spec):
         if part.get("type") in ("number", "integer"):
             assert part["format"] in ("double", "int64")
@@ -73,7 +76,7 @@ def test_errors_have_the_body_of_their_protocol(spec):
         assert all(
             content == {kind: {"schema": {"$ref": f"#/components/schemas/{name}"}}} for content in errors.values()
         )
-        assert ("422" if inference else "400") not in errors
+        assert ("422" in errors) != inference
 
 
 @pytest.fixture

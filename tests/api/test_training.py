@@ -1,7 +1,5 @@
 """Training on a matrix: known answers, labels, and the model's life in the store."""
 
-import socket
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -132,17 +130,6 @@ def test_models_are_listed_shown_and_deleted(tmp_path):
         assert server.delete(f"/models/{ids[0]}").status_code == 204
         refused(server.get(f"/models/{ids[0]}"), 404, "model_not_found")
         refused(server.post("/predict", json={"model": ids[0], "samples": [[1, 2]]}), 404, "model_not_found")
-
-
-def test_a_request_that_offers_http2_keeps_its_body(server):
-    body = b'{"samples": [[1], [2]], "labels": [1, 2]}'
-    head = (
-        "POST /train/mse HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\n"
-        f"HTTP2-Settings: AAMAAABkAAQCAAAAAAIAAAAA\r\nContent-Length: {len(body)}\r\n\r\n"
-    )
-    with socket.create_connection(("127.0.0.1", server.port), timeout=60) as connection:
-        connection.sendall(head.encode() + body)
-        assert connection.recv(12) == b"HTTP/1.1 201"
 
 
 def test_a_large_body_trains_and_scores_like_a_small_one(server):

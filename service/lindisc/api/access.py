@@ -40,6 +40,7 @@ class Gate:
                 self._grants[digest(key.encode())] = access
         self._keyless = not self._grants and not needs_generated_key(settings)
         self._hosts = {_host_name(name.strip().encode()) for name in settings.allowed_hosts.split(",") if name.strip()}
+        self._origins = {origin.encode() for origin in settings.cors_origin}
         self._any_host = not self._hosts and not is_loopback(settings.host)
 
     def grant(self, headers: dict[bytes, bytes]) -> Access:
@@ -55,10 +56,12 @@ class Gate:
             name = _host_name(host)
             if not is_loopback(name) and name not in self._hosts:
                 raise Forbidden("foreign_host", f"This server does not answer to {quoted(name)}. See --allowed-hosts.")
-        if origin is not None:
+        if origin is not None and origin not in self._origins:
             site = origin.partition(b"://")[2]
             if site != host and _host_name(site) not in self._hosts:
-                raise Forbidden("foreign_origin", "Requests made by another site's page are refused.")
+                raise Forbidden(
+                    "foreign_origin", "Requests made by another site's page are refused. See --cors-origin."
+                )
 
 
 @lru_cache(maxsize=64)

@@ -3,17 +3,15 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache, partial
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.middleware.cors import CORSMiddleware
 
 from lindisc.api.middleware import Envelope
-from lindisc.api.openapi import document
+from lindisc.api.openapi import REPLY_HEADERS, document
 from lindisc.api.problems import on_error
 from lindisc.api.routes import aliases, datasets, inference, models, monitoring, page, scoring, training
 from lindisc.api.service import Service, running
@@ -43,17 +41,25 @@ def create_app(settings: Settings) -> FastAPI:
     app = FastAPIOffline(
         title="lindisc",
         redoc_url=None,
-        routes=[*ROUTES, *page.routes],
+        routes=list(ROUTES),
+        exception_handlers=dict.fromkeys((RequestValidationError, HTTPException), partial(on_error, ROUTES)),
         lifespan=lifespan,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         # Swagger UI would otherwise send the document's address to a validator on the internet.
         swagger_ui_parameters={"validatorUrl": None},
     )
-    # The envelope does the work of FastAPI's outer layers: uncaught errors, body limits and metrics.
-    handlers: dict[object, Any] = {RequestValidationError: on_error, HTTPException: on_error}
-    inner = ExceptionMiddleware(AsyncExitStackMiddleware(app.router), handlers)
-    app.middleware_stack = Envelope(inner, services, ROUTES)
-    app.openapi = cache(partial(document, ROUTES))  # type: ignore[method-assign]
+    app.router.routes += page.routes  # Last, since they take any path that is left.
+    app.add_middleware(Envelope, services, ROUTES)
+    if settings.cors_origin:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origin,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=list(REPLY_HEADERS),
+        )
+    app.openapi = cache(partial(document, ROUTES, settings.root_path))  # type: ignore[method-assign]
     app.state.services = services
     return app

@@ -30,18 +30,11 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line | getattr(record, "fields", {}), separators=(",", ":"))
 
 
-def _not_an_upgrade_notice(record: logging.LogRecord) -> bool:
-    """Java's client offers HTTP/2 with every request. Declining is normal, and uvicorn warns of it twice."""
-    return not str(record.msg).startswith(("Unsupported upgrade request", "No supported WebSocket library"))
-
-
 CONFIG: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": JsonFormatter}},
-    "handlers": {
-        "stderr": {"class": "logging.StreamHandler", "formatter": "json", "filters": [_not_an_upgrade_notice]}
-    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {name: {"handlers": ["stderr"], "level": "INFO", "propagate": False} for name in ("lindisc", "uvicorn")},
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Gauge, Histogram, generate_latest, multiprocess
 
-from lindisc.jobs.lanes import Lane
+from lindisc.jobs.queues import Queue
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
@@ -37,9 +37,9 @@ class Metrics:
             series = self._series[operation, status] = self._durations.labels(operation, status)
         series.observe(seconds)
 
-    def lane_changed(self, lane: Lane) -> None:
-        self._jobs.labels(lane.name, "running").set(lane.running)
-        self._jobs.labels(lane.name, "admitted").set(lane.admitted)
+    def queue_changed(self, queue: Queue) -> None:
+        self._jobs.labels(queue.name, "running").set(queue.running)
+        self._jobs.labels(queue.name, "admitted").set(queue.admitted)
 
     def render(self, models: int) -> bytes:
         self._models.set(models)

@@ -14,16 +14,40 @@ from lindisc.api.access import Access
 from lindisc.api.problems import MEDIA_TYPE
 from lindisc.api.routing import Content, Operation, Route
 from lindisc.schemas.common import Problem
-from lindisc.schemas.inference import InferenceError, InferenceResponse
+from lindisc.schemas.inference import InferenceError, InferenceRequest, InferenceResponse
 from lindisc.schemas.names import NAME_PATTERN
 
 _REFERENCE = "#/components/schemas/{model}"
+REPLY_HEADERS = {
+    "X-Request-ID": "Names this request in the log. It is yours, if you sent one.",
+    "Location": "Where it is.",
+    "Retry-After": "The seconds to wait before trying again.",
+    "WWW-Authenticate": "Always `Bearer`.",
+    "Lindisc-Model": "The id of the model that scored.",
+    "Lindisc-Warnings": "The first warnings, as a JSON array.",
+    "Inference-Header-Content-Length": "The length of the JSON, if binary tensors follow it.",
+}
+_HEADERS_BY_STATUS = {
+    "201": ["Location"],
+    "202": ["Location"],
+    "401": ["WWW-Authenticate"],
+    "429": ["Retry-After"],
+    "503": ["Retry-After"],
+}
+_REQUEST_HEADERS = {
+    "Idempotency-Key": "Any text of up to 255 characters. A request that is sent again with it makes no second model.",
+    "If-None-Match": "`*`: only if nothing has this name yet.",
+    "Inference-Header-Content-Length": REPLY_HEADERS["Inference-Header-Content-Length"],
+}
 _ERRORS = {
+    400: "A header does not fit the body, or asks for a part of it to be replaced.",
     401: "The key is absent or wrong.",
     403: "The key may only score, the server is read-only, or the request came from another site.",
     404: "The model, alias or dataset does not exist.",
     409: "What is stored does not allow this now.",
+    412: "The condition in `If-None-Match` or `If-Match` does not hold.",
     413: "The input is past a limit of size or memory.",
+    415: "`Content-Encoding` is neither gzip nor deflate.",
     422: "The input is wrong. `errors` names the places.",
     429: "A queue is full. Try again after `Retry-After` seconds.",
     503: "The process or the cluster that did the work was lost, or the server is stopping.",
@@ -51,7 +75,7 @@ def _resolved(content: Content) -> type[BaseModel] | str | None:
 def _content(content: Content) -> dict[str, Any]:
     kind = _resolved(content)
     if isinstance(kind, type):
-        binary = _content(_BYTES) if kind is InferenceResponse else {}
+        binary = _content(_BYTES) if kind in (InferenceRequest, InferenceResponse) else {}
         return {"application/json": {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}} | binary
     if kind is None:
         return {}
@@ -60,26 +84,25 @@ def _content(content: Content) -> dict[str, Any]:
     }
 
 
-def _error_statuses(operation: Operation, has_parameters: bool) -> list[int]:
-    statuses = set(operation.errors)
+def _error_statuses(operation: Operation) -> list[int]:
+    statuses = {422, *operation.errors}
     if operation.access > Access.OPEN:
         statuses |= {401, 403}
     if operation.access is Access.WRITE:
         statuses |= {429, 507}
     if operation.body:
-        statuses |= {413, 422, 429, 503, 507}
-    if has_parameters:
-        statuses |= {404, 422} if "{" in operation.path else {422}
+        statuses |= {400, 413, 415, 429, 503, 507}
+    if "{" in operation.path:
+        statuses.add(404)
     return sorted(statuses)
 
 
-def _errors(operation: Operation, has_parameters: bool) -> dict[str, dict[str, Any]]:
-    statuses = _error_statuses(operation, has_parameters)
+def _errors(operation: Operation) -> dict[str, dict[str, Any]]:
+    statuses = _error_statuses(operation)
     if not operation.path.startswith("/v2"):
         problem = {MEDIA_TYPE: _content(Problem)["application/json"]}
         return {str(status): {"description": _ERRORS[status], "content": problem} for status in statuses}
-    reasons = {400: "The input is wrong."} if operation.body else {}
-    reasons |= {status: _ERRORS[status] for status in statuses if status != 422}
+    reasons = {status: _ERRORS[status] for status in statuses if status != 422} | {400: "The input is wrong."}
     return {str(status): {"description": text, "content": _content(InferenceError)} for status, text in reasons.items()}
 
 
@@ -87,14 +110,16 @@ def _describe(entry: dict[str, Any], operation: Operation) -> None:
     responses: dict[str, dict[str, Any]] = {}
     for status, (description, content) in operation.replies.items():
         responses[str(status)] = {"description": description} | ({"content": _content(content)} if content else {})
-        if status in (201, 202):
-            responses[str(status)]["headers"] = {
-                "Location": {"description": "Where it is.", "schema": {"type": "string"}}
-            }
     if "parameters" not in entry and (names := re.findall(r"{(\w+)}", operation.path)):
         common = {"in": "path", "required": True, "schema": {"type": "string", "pattern": NAME_PATTERN}}
         entry["parameters"] = [{"name": name, "description": _INFERENCE_PARAMETERS[name], **common} for name in names]
-    entry["responses"] = responses | _errors(operation, "parameters" in entry)
+    entry["responses"] = responses | _errors(operation)
+    for code, response in entry["responses"].items():
+        names = ["X-Request-ID", *_HEADERS_BY_STATUS.get(code, ()), *(operation.reply_headers if code < "3" else ())]
+        response["headers"] = {name: {"$ref": f"#/components/headers/{name}"} for name in names}
+    for name in operation.request_headers:
+        header = {"name": name, "in": "header", "description": _REQUEST_HEADERS[name], "schema": {"type": "string"}}
+        entry.setdefault("parameters", []).append(header)
     entry["security"] = [] if operation.access is Access.OPEN else [{"key": []}, {}]
     if operation.body:
         body = _content(operation.body)
@@ -102,7 +127,7 @@ def _describe(entry: dict[str, Any], operation: Operation) -> None:
             body["application/json"]["examples"] = {
                 title: {"summary": title, "value": value} for title, value in operation.examples.items()
             }
-        entry["requestBody"] = {"required": True, "content": body}
+        entry["requestBody"] = {"required": operation.needs_body, "content": body}
     for parameter in entry.get("parameters", ()):
         # A parameter is left out, never null.
         schema = parameter["schema"]
@@ -144,9 +169,15 @@ def _name_shared_types(schemas: dict[str, Any]) -> None:
                 part["$ref"] = _REFERENCE.format(model=name)
 
 
-def document(routes: Sequence[Route]) -> dict[str, Any]:
-    description = "Send a table, get a small linear model that you can read, and score with it at once."
-    spec = get_openapi(title="lindisc", version=__version__, description=description, routes=routes)
+def document(routes: Sequence[Route], root_path: str = "") -> dict[str, Any]:
+    spec = get_openapi(
+        title="lindisc",
+        version=__version__,
+        description="Send a table, get a small linear model that you can read, and score with it at once. "
+        "[The page](./) does the same in a browser.",
+        routes=sorted(routes, key=lambda route: route.tags != ["training"]),  # A new server has nothing to score with.
+        servers=[{"url": root_path}] if root_path else None,
+    )
     contents: list[Content] = [Problem, InferenceError]
     for route in routes:
         operation = route.operation
@@ -158,7 +189,8 @@ def document(routes: Sequence[Route]) -> dict[str, Any]:
         _tidy(schema)
     _name_shared_types(schemas)
     key = {"type": "http", "scheme": "bearer", "description": "Needed unless the server listens on loopback only."}
-    spec["components"] = {"schemas": dict(sorted(schemas.items())), "securitySchemes": {"key": key}}
+    headers = {name: {"description": text, "schema": {"type": "string"}} for name, text in REPLY_HEADERS.items()}
+    spec["components"] = {"schemas": dict(sorted(schemas.items())), "headers": headers, "securitySchemes": {"key": key}}
     return spec
 
 

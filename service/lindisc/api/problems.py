@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
@@ -11,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from lindisc import errors
@@ -25,17 +27,24 @@ _LINGER_SECONDS = 30
 _SILENT_SECONDS = 2
 
 _STATUS: dict[type[LindiscError], int] = {
+    errors.BadRequest: 400,
     errors.Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.PreconditionFailed: 412,
     errors.TooLarge: 413,
+    errors.UnsupportedEncoding: 415,
     errors.InvalidInput: 422,
     errors.Busy: 429,
     errors.Unavailable: 503,
     errors.StorageFull: 507,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    415: {"Accept-Encoding": "gzip, deflate"},
+    **{status: {"Retry-After": "2"} for status in (429, 503)},
+}
 
 
 class Refusal(Response):
@@ -110,14 +119,17 @@ def from_error(path: str, error: LindiscError) -> Response:
     return problem(path, _STATUS.get(type(error), 500), error.code, error.message, places)
 
 
-async def on_error(request: Request, error: Exception) -> Response:
+async def on_error(routes: Sequence[Route], request: Request, error: Exception) -> Response:
     """The errors that the framework raises: a bad parameter, or no such route."""
-    path = request.scope["path"]
+    path = request.scope["own_path"]
     if isinstance(error, RequestValidationError):
         places = [{"message": item["msg"], "parameter": str(item["loc"][:2][-1])} for item in error.errors()]
         return problem(path, 422, "invalid_parameter", f"{places[0]['parameter']}: {places[0]['message']}", places)
     assert isinstance(error, HTTPException)
-    detail = f"{error.detail}: {request.method} {errors.quoted(path)}. /docs lists the routes."
-    return problem(
-        path, error.status_code, HTTPStatus(error.status_code).name.lower(), detail, [], dict(error.headers or {})
-    )
+    status, headers = HTTPStatus(error.status_code), dict(error.headers or {})
+    # Each of our routes has one method, and the framework would name only the first.
+    if methods := {method for route in routes if route.path_regex.fullmatch(path) for method in route.methods or ()}:
+        status = HTTPStatus.METHOD_NOT_ALLOWED
+        headers["Allow"] = ", ".join(sorted(methods | ({"HEAD"} if "GET" in methods else set())))
+    detail = f"{status.phrase}: {request.method} {errors.quoted(path)}. /docs lists the routes."
+    return problem(path, status, status.name.lower(), detail, [], headers)

@@ -7,9 +7,9 @@ types are declared here, and enter the document only when it is asked for.
 import inspect
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
-from fastapi import Path
+from fastapi import Path, params
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.requests import Request
@@ -17,6 +17,7 @@ from starlette.responses import Response
 
 from lindisc.api.access import Access, refusal
 from lindisc.api.service import service_of
+from lindisc.errors import Fault, InvalidInput, listed, quoted
 from lindisc.schemas.names import NAME_PATTERN
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -38,6 +39,10 @@ class Operation:
     """Beside those that follow from `access` and from having a body."""
     examples: Mapping[str, Any] = field(default_factory=dict)
     """Request bodies, by title."""
+    needs_body: bool = True
+    request_headers: Sequence[str] = ()
+    reply_headers: Sequence[str] = ()
+    """Of a good reply, beside those that all have."""
 
 
 class Route(APIRoute):
@@ -60,17 +65,31 @@ class Route(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = self.endpoint if self.plain else super().get_route_handler()
-        access = self.access
+        access, parameters = self.access, _query_parameters(self.endpoint)
 
         async def guarded(request: Request) -> Response:
             if request.scope["granted"] < access:
                 raise refusal(request.scope["granted"])
             if access is Access.WRITE:
                 service_of(request).context.database.check_writable()
+            if request.scope["query_string"] and (unknown := request.query_params.keys() - parameters):
+                hint = f"is unknown. This route takes {listed(parameters, 20) or 'none'}."
+                faults = [Fault(f"The parameter {quoted(name)} {hint}", parameter=name) for name in sorted(unknown)]
+                raise InvalidInput("invalid_parameter", faults[0].message, faults)
             response: Response = await handle(request)
             return response
 
         return guarded
+
+
+def _query_parameters(handler: Callable[..., Any]) -> list[str]:
+    names: list[str] = []
+    for name, parameter in inspect.signature(handler).parameters.items():
+        kind, *marks = get_args(parameter.annotation) or [None]
+        for query in (mark for mark in marks if isinstance(mark, params.Query)):
+            fields = kind.model_fields if isinstance(kind, type) and issubclass(kind, BaseModel) else {name: query}
+            names += [declared.alias or name for name, declared in fields.items()]
+    return names
 
 
 class Routes(list[Route]):
@@ -86,16 +105,6 @@ class Routes(list[Route]):
         return register
 
 
-class _JsonReply(Response):
-    """Starlette's constructor weighs many cases, which shows in a request that scores one row."""
-
-    def __init__(self, body: bytes, status: int) -> None:
-        self.body, self.status_code, self.background = body, status, None
-        self.raw_headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
-
-
 def json_reply(content: bytes | BaseModel, status: int = 200, location: str | None = None) -> Response:
-    reply = _JsonReply(content if isinstance(content, bytes) else content.model_dump_json().encode(), status)
-    if location:
-        reply.headers["Location"] = location
-    return reply
+    body = content if isinstance(content, bytes) else content.model_dump_json()
+    return Response(body, status, {"Location": location} if location else None, "application/json")

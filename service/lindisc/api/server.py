@@ -3,12 +3,13 @@
 import gc
 import multiprocessing
 import os
+import resource
 import signal
 import sys
 import tempfile
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from types import FrameType
@@ -22,7 +23,7 @@ from lindisc.api import logs
 from lindisc.api.access import needs_generated_key
 from lindisc.api.app import create_app
 from lindisc.api.metrics import SHARED_FOLDER
-from lindisc.api.protocol import Protocol
+from lindisc.api.protocol import KEEP_ALIVE_SECONDS, Connection
 from lindisc.errors import InvalidInput
 from lindisc.jobs.process import prepare_for_numbers
 from lindisc.settings import Settings
@@ -31,6 +32,7 @@ from lindisc.store.keys import generate_key, stored_digests
 from lindisc.store.scratch import own_scratch
 
 MIN_KEY_LENGTH = 16
+_WANTED_DESCRIPTORS = 2**16
 
 
 def serve(settings: Settings) -> None:
@@ -38,6 +40,7 @@ def serve(settings: Settings) -> None:
     check_keys(settings)
     database = Database(settings.data_dir, settings.read_only)
     database.prepare()
+    most = min(settings.max_connections, _raise_descriptor_limit() // 2)
     config = uvicorn.Config(
         partial(_worker_app, settings),
         factory=True,
@@ -45,14 +48,14 @@ def serve(settings: Settings) -> None:
         port=settings.port,
         workers=settings.workers,
         loop="uvloop",
-        http=Protocol,
+        http=partial(Connection, client_seconds=settings.client_seconds, max_connections=most),  # type: ignore[arg-type]
         ws="none",
         lifespan="on",
         log_config=logs.CONFIG,
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=75,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=settings.drain_seconds,  # type: ignore[arg-type]
         timeout_worker_healthcheck=30,
     )
@@ -70,6 +73,14 @@ def serve(settings: Settings) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda number, frame: setattr(server, "should_exit", True))
         server.run([listener])
+
+
+def _raise_descriptor_limit() -> int:
+    """Most systems start a program with 1,024 file descriptors, and let it ask for more."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _WANTED_DESCRIPTORS)), hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
 class _Supervisor(Multiprocess):
@@ -93,6 +104,8 @@ def check_keys(settings: Settings) -> None:
         raise InvalidInput("invalid_settings", f"A key must have at least {MIN_KEY_LENGTH} ASCII characters.")
     if len(set(keys)) < len(keys):
         raise InvalidInput("invalid_settings", "--scoring-key must differ from --api-key.")
+    if "*" in settings.cors_origin and not keys and not needs_generated_key(settings):
+        raise InvalidInput("invalid_settings", "--cors-origin '*' lets every site in, so it needs a key.")
 
 
 def _provide_key(settings: Settings, database: Database) -> None:

@@ -24,7 +24,7 @@ class Service:
         self.context, self.settings = context, context.settings
         self.gate = Gate(context.settings, context.database)
         self.metrics = Metrics()
-        self.jobs = Jobs(context, self.metrics.lane_changed, record_failure)
+        self.jobs = Jobs(context, self.metrics.queue_changed, record_failure)
         self.stopping_since: float | None = None
 
 

@@ -2,10 +2,12 @@
 
 import click
 
-from lindisc.cli.client import Client, client_command
+from lindisc.cli.client import Client, client_command, given
 from lindisc.cli.options import NAME, ListingGroup
 from lindisc.cli.output import note, print_table, say
 from lindisc.cli.views import Document
+
+_expected = click.option("--expected", type=NAME, help="Move it only if it points to the model with this id now.")
 
 
 @click.group(cls=ListingGroup)
@@ -37,9 +39,10 @@ def list_aliases(client: Client) -> None:
 @client_command("set", aliases)
 @click.argument("name", type=NAME)
 @click.argument("model", type=NAME)
-def set_alias(client: Client, name: str, model: str) -> None:
+@_expected
+def set_alias(client: Client, name: str, **body: str | None) -> None:
     """Point the alias NAME at MODEL."""
-    client.present(client.call("PUT", f"/aliases/{name}", json={"model": model}), _show_target)
+    client.present(client.call("PUT", f"/aliases/{name}", json=given(body)), _show_target)
 
 
 @client_command("show", aliases)
@@ -51,9 +54,10 @@ def show(client: Client, name: str) -> None:
 
 @client_command("rollback", aliases)
 @click.argument("name", type=NAME)
-def rollback(client: Client, name: str) -> None:
+@_expected
+def rollback(client: Client, name: str, **body: str | None) -> None:
     """Point an alias at the model that it had before."""
-    client.present(client.call("POST", f"/aliases/{name}/rollback"), _show_target)
+    client.present(client.call("POST", f"/aliases/{name}/rollback", json=given(body)), _show_target)
 
 
 @client_command("delete", aliases)

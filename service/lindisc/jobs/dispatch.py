@@ -6,11 +6,10 @@ from contextlib import ExitStack
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
-from lindisc.errors import Busy, Conflict, Crashed, LindiscError, NotFound, StorageFull, quoted
+from lindisc.errors import Busy, Conflict, Crashed, LindiscError, NotFound, StorageFull, quoted, trace_of
 from lindisc.execution.context import Context
-from lindisc.jobs.lanes import Lane
 from lindisc.jobs.pool import Pool
-from lindisc.jobs.process import trace_of
+from lindisc.jobs.queues import Queue
 from lindisc.jobs.tickets import Ticket, run_ticket
 from lindisc.schemas.decoding import Body
 from lindisc.store.datasets import Version
@@ -28,15 +27,15 @@ class Jobs:
     def __init__(
         self,
         context: Context,
-        on_change: Callable[[Lane], None],
+        on_change: Callable[[Queue], None],
         on_failure: Callable[[str, LindiscError], LindiscError],
     ) -> None:
         """`on_failure` records why a model in the background failed, and gives the error to show for it."""
         settings = context.settings
         self._context, self._pool, self._on_failure = context, Pool(context), on_failure
-        self.training = Lane("training", settings.training_slots, settings.queue_limit, on_change)
-        self.general = Lane("general", max(2, settings.training_slots), settings.queue_limit, on_change)
-        self.scoring = Lane("scoring", 2, settings.queue_limit, on_change)
+        self.training = Queue("training", settings.training_slots, settings.queue_limit, on_change)
+        self.general = Queue("general", max(2, settings.training_slots), settings.queue_limit, on_change)
+        self.scoring = Queue("scoring", 2, settings.queue_limit, on_change)
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._background: set[asyncio.Task[None]] = set()
 

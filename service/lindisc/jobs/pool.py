@@ -80,7 +80,7 @@ class JobProcess:
 
 
 class Pool:
-    """Runs operations in job processes. The lanes bound how many run at once."""
+    """Runs operations in job processes. The queues bound how many run at once."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

@@ -8,14 +8,13 @@ import socket
 import struct
 import sys
 import threading
-import traceback
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from lindisc.errors import Crashed, LindiscError, TooLarge
+from lindisc.errors import Crashed, LindiscError, TooLarge, trace_of
 from lindisc.execution.context import Context
 from lindisc.store.database import storage_errors
 
@@ -29,11 +28,6 @@ def message(value: object) -> bytes:
     """Pickles pass only between a server and its own children, over a private socket, and are never stored."""
     payload = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     return LENGTH.pack(len(payload)) + payload
-
-
-def trace_of(error: BaseException) -> str:
-    """Where an error arose, without its message, which may quote a sample."""
-    return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
 
 
 def prepare_for_numbers() -> None:

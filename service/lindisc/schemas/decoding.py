@@ -7,6 +7,7 @@ anything about that matrix is in doubt, pydantic gets the whole body instead.
 import mmap
 import re
 import secrets
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ SampleSetT = TypeVar("SampleSetT", bound=SampleSet)
 MAX_FAULTS = 20
 _MOST_FAULTS_READ = 1000
 _WORTH_CUTTING = 4096
+_GZIP = b"\x1f\x8b"
 _SLICE = 2**20
 _MATRIX_START = re.compile(rb'"samples"\s{0,99}:\s{0,99}\[')
 _ROW_GAP = re.compile(rb"[ \t\r\n]*,[ \t\r\n]*(?=\[)")
@@ -39,7 +41,7 @@ _PARSER = simdjson.Parser()
 
 
 def decode(model: type[ModelT], body: Body, memory: float) -> ModelT:
-    text = body if isinstance(body, bytes) else body.read_bytes()
+    text = (body if isinstance(body, bytes) else body.read_bytes()).removeprefix(BOM_UTF8)
     if len(text) > _SLICE and (size := 4 * len(text) + 100 * text.count(b",") + 200 * text.count(b"[")) > memory:
         raise TooLarge(
             "memory_limit",
@@ -56,13 +58,19 @@ def decode(model: type[ModelT], body: Body, memory: float) -> ModelT:
             raise invalid_at("", "invalid_request", f"{error.error_count():,} fields are unknown or wrong.") from None
         problems = error.errors(include_url=False, include_context=False, include_input=False)[:MAX_FAULTS]
         if problems[0]["type"] == "json_invalid":
-            raise invalid_at("", "invalid_json", problems[0]["msg"]) from None
+            raise not_json(text, problems[0]["msg"]) from None
         faults = [_fault(problem) for problem in problems]
         raise InvalidInput(
             "invalid_request", f"{faults[0].pointer or 'The body'}: {faults[0].message}", faults
         ) from None
     except ValueError as error:
-        raise invalid_at("", "invalid_json", f"Invalid JSON: {error}") from None
+        raise not_json(text, f"Invalid JSON: {error}") from None
+
+
+def not_json(text: bytes, message: str) -> InvalidInput:
+    if text.startswith(_GZIP):
+        message = "The body is gzipped. Say so with the header Content-Encoding: gzip."
+    return invalid_at("", "invalid_json", message)
 
 
 def decode_samples(model: type[SampleSetT], body: Body, memory: float) -> tuple[SampleSetT, Floats | None]:

@@ -204,28 +204,3 @@ class ModelExport(Reply):
     """The model."""
     state: dict[str, StateArray]
     """What an update continues from: moments or counters."""
-
-
-class AliasMove(Reply):
-    """A model that an alias pointed to."""
-
-    model: str
-    """The model's id."""
-    moved_at: str
-    """When the alias was pointed at it, in RFC 3339 form."""
-
-
-class Alias(AliasMove):
-    """A stable name for a model."""
-
-    name: str
-    """The alias."""
-    history: list[AliasMove]
-    """The models before this one that still exist, newest first. A rollback goes to the first."""
-
-
-class AliasList(Reply):
-    """Every alias."""
-
-    items: list[Alias]
-    """Sorted by name."""

@@ -91,13 +91,6 @@ class UpdateRequest(EvaluateRequest):
     """Delete the parent once the new model is stored."""
 
 
-class AliasRequest(Strict):
-    """Where an alias should point."""
-
-    model: Name
-    """The id of a ready model, or another alias, whose present model is taken."""
-
-
 class LinkRequest(Strict):
     """Parquet data that is on the server already."""
 

@@ -55,7 +55,7 @@ class Message:
         try:
             document = _parse(text)
         except (ValueError, RuntimeError) as error:
-            hint = "Binary tensors need the header Inference-Header-Content-Length, and compression is not supported."
+            hint = "Binary tensors need the header Inference-Header-Content-Length."
             raise InvalidInput("invalid_json", f"The body is not JSON ({error}). {hint}") from None
         outline = _outline(document, _REQUEST_FIELDS)
         self._lists: list[Any] = []

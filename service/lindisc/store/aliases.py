@@ -3,7 +3,7 @@
 from itertools import dropwhile
 
 from lindisc.errors import Conflict, InvalidInput, NotFound, quoted
-from lindisc.schemas.models import Alias, AliasMove
+from lindisc.schemas.aliases import Alias, AliasMove
 from lindisc.schemas.names import MODEL_ID
 from lindisc.store.database import Database, now
 from lindisc.store.models import Models
@@ -37,9 +37,16 @@ class Aliases:
         with self._database.transaction(writes=False):
             return [self.show(name) for (name,) in self._database.rows("SELECT name FROM aliases ORDER BY name")]
 
-    def point(self, name: str, model: str) -> Alias:
+    def _check(self, name: str, expected: str | None) -> None:
+        (present,) = self._database.row("SELECT model FROM aliases WHERE name = ?", name) or (None,)
+        if expected not in (None, present):
+            state = f"points to {present}" if present else "does not exist"
+            raise Conflict("alias_moved", f"The alias {quoted(name)} {state}, and {quoted(expected)} was expected.")
+
+    def point(self, name: str, model: str, expected: str | None = None) -> Alias:
         check_alias_name(name)
         with self._database.transaction() as connection:
+            self._check(name, expected)
             values = {"name": name, "model": self._models.ready_id(model), "now": now(), "kept": HISTORY_LENGTH}
             connection.execute(
                 """
@@ -55,8 +62,9 @@ class Aliases:
             )
             return self.show(name)
 
-    def roll_back(self, name: str) -> Alias:
+    def roll_back(self, name: str, expected: str | None = None) -> Alias:
         with self._database.transaction() as connection:
+            self._check(name, expected)
             earlier = self._database.row(
                 "SELECT position, model FROM alias_history WHERE name = ? AND model != ? ORDER BY 1 DESC LIMIT 1",
                 name,

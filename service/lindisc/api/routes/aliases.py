@@ -11,10 +11,9 @@ from lindisc.api.access import Access
 from lindisc.api.bodies import Incoming
 from lindisc.api.routing import Operation, Routes, json_reply
 from lindisc.api.service import service_of
+from lindisc.schemas.aliases import Alias, AliasList, AliasRequest, RollbackRequest
 from lindisc.schemas.decoding import decode
-from lindisc.schemas.models import Alias, AliasList
 from lindisc.schemas.names import NAME_PATTERN
-from lindisc.schemas.requests import AliasRequest
 
 routes = Routes("aliases")
 
@@ -47,7 +46,7 @@ async def set_alias(request: Request, name: AliasName) -> Response:
     """
     context = service_of(request).context
     target = decode(AliasRequest, await Incoming(request).required_small(), context.memory)
-    return json_reply(await asyncio.to_thread(context.aliases.point, name, target.model))
+    return json_reply(await asyncio.to_thread(context.aliases.point, name, target.model, target.expected))
 
 
 @routes.add(Operation("GET", "/aliases/{name}", "getAlias", Access.READ, _SHOWN))
@@ -63,7 +62,21 @@ def delete_alias(request: Request, name: AliasName) -> Response:
     return Response(status_code=204)
 
 
-@routes.add(Operation("POST", "/aliases/{name}/rollback", "rollBackAlias", Access.WRITE, _SHOWN, errors=(409,)))
-def roll_back_alias(request: Request, name: AliasName) -> Response:
+@routes.add(
+    Operation(
+        "POST",
+        "/aliases/{name}/rollback",
+        "rollBackAlias",
+        Access.WRITE,
+        _SHOWN,
+        RollbackRequest,
+        (409,),
+        {"Whatever it points to": {}},
+        needs_body=False,
+    )
+)
+async def roll_back_alias(request: Request, name: AliasName) -> Response:
     """Point an alias at the model that it had before."""
-    return json_reply(service_of(request).context.aliases.roll_back(name))
+    context = service_of(request).context
+    wanted = decode(RollbackRequest, await Incoming(request).required_small() or b"{}", context.memory)
+    return json_reply(await asyncio.to_thread(context.aliases.roll_back, name, wanted.expected))

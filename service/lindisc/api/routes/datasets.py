@@ -65,9 +65,9 @@ async def link_dataset(request: Request, name: DatasetName) -> Response:
     The path is relative to `--source-root`, and linking is off unless that is set. The files are read once to judge
     their columns. They are never written to, and must be linked again if they change.
     """
-    service = service_of(request)
-    wanted = decode(LinkRequest, await Incoming(request).required_small(), service.context.memory)
-    with service.jobs.general.place():
+    service, incoming = service_of(request), Incoming(request)
+    wanted = decode(LinkRequest, await incoming.required_small(), service.context.memory)
+    async with incoming.queued(service.jobs.general):
         return _kept_reply(name, *await service.jobs.run(link, name, wanted.path))
 
 
@@ -95,7 +95,7 @@ async def get_dataset_rows(
     At most 200 columns are shown, and 200 characters of each cell.
     """
     jobs = service_of(request).jobs
-    with jobs.general.place():
+    async with Incoming(request).queued(jobs.general):
         return json_reply(await jobs.run(preview, name, limit))
 
 

@@ -74,9 +74,19 @@ async def check_server(request: Request) -> Response:
 def _add_model_routes(path: str, kind: str) -> None:
     inferred = {200: ("The outputs.", InferenceResponse)}
     described, ready = {200: ("Its tensors.", ModelMetadata)}, {200: ("It is ready.", ModelReadiness)}
-    routes.add(
-        Operation("POST", f"{path}/infer", f"infer{kind}", Access.SCORE, inferred, InferenceRequest, (409,), _EXAMPLES)
-    )(score_tensors)
+    operation = Operation(
+        "POST",
+        f"{path}/infer",
+        f"infer{kind}",
+        Access.SCORE,
+        inferred,
+        InferenceRequest,
+        (409,),
+        _EXAMPLES,
+        request_headers=[_JSON_LENGTH],
+        reply_headers=[_JSON_LENGTH],
+    )
+    routes.add(operation)(score_tensors)
     routes.add(Operation("GET", path, f"get{kind}Metadata", Access.SCORE, described, errors=(409,)))(describe_model)
     routes.add(Operation("GET", f"{path}/ready", f"check{kind}Ready", Access.SCORE, ready, errors=(409,)))(check_model)
 

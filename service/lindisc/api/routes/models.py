@@ -121,5 +121,5 @@ async def update_model(request: Request, name: ModelName) -> Response:
 async def export_document(request: Request, name: ModelName) -> Response:
     """Export a model as one self-contained document."""
     jobs = service_of(request).jobs
-    with jobs.general.place():
+    async with Incoming(request).queued(jobs.general):
         return json_reply(await jobs.run(export_model, name))

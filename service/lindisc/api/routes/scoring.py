@@ -23,7 +23,7 @@ routes = Routes("scoring")
 
 _EXAMPLES = {
     "A matrix": {"model": "example", "samples": [[1, 1], [3, 3]], "probabilities": True},
-    "Records": {"model": "fruit", "records": [{"grams": 160, "skin": "rough"}], "explain": True},
+    "Records": {"model": "example-records", "records": [{"grams": 160, "skin": "rough"}], "explain": True},
 }
 
 
@@ -69,6 +69,7 @@ class _TemporaryFileResponse(FileResponse):
         {200: ("A row per input row, in order.", "text/csv")},
         "application/octet-stream",
         (404, 409),
+        reply_headers=["Lindisc-Model", "Lindisc-Warnings"],
     )
 )
 async def score_file(request: Request, parameters: Annotated[ScoreFileParameters, Query()]) -> Response:

@@ -31,7 +31,7 @@ _EXAMPLES = {
             {"grams": 170, "skin": "rough", "fruit": "orange"},
         ],
         "label": "fruit",
-        "alias": "fruit",
+        "alias": "example-records",
     },
 }
 _REPLIES = {

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, contextmanager
 from lindisc.errors import Busy
 
 
-class Lane:
-    def __init__(self, name: str, slots: int, queue_limit: int, on_change: Callable[["Lane"], None]) -> None:
+class Queue:
+    def __init__(self, name: str, slots: int, queue_limit: int, on_change: Callable[["Queue"], None]) -> None:
         self.name, self.admitted, self.running = name, 0, 0
         self._capacity, self._on_change = slots + queue_limit, on_change
         self._slots = asyncio.Semaphore(slots)
