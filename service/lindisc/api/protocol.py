@@ -193,7 +193,9 @@ class Connection(HttpToolsProtocol):
         if not (self._in_body and (self.cycle.response_started or self.pipeline)):
             reply = problem("", *refusal, [])
             fields = b"".join(b"%b: %b\r\n" % field for field in reply.raw_headers)
-            self.transport.write(b"%b%bconnection: close\r\n\r\n%b" % (STATUS_LINE[refusal[0]], fields, reply.body))
+            self.transport.write(
+                b"%b%bconnection: close\r\n\r\n%b" % (STATUS_LINE[refusal[0]], fields, bytes(reply.body))
+            )
         if self._in_body:
             self.transport.close()
         else:
