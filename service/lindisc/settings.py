@@ -14,6 +14,8 @@ Size = NewType("Size", int)
 MAX_LEVELS = 1_000
 MAX_NAME_LENGTH = 256
 MAX_WEIGHTS = 2_000_000
+MAX_UNLISTED_WEIGHTS = 30_000_000
+"""Of a model of text or sparse rows, whose replies leave its weights out."""
 MAX_REPLY_NUMBERS = 20_000_000
 SMALL_BODY = 2**20
 """Bodies up to this size are held in memory; larger ones go to disk and are parsed in a job process."""

@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import softmax
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.matrix.coding import Coding
@@ -66,7 +67,10 @@ def test_the_report_agrees_with_predict(server, method, table):
     reply = server.predict(model, samples=x.tolist(), probabilities=True, explain=True)
     assert_allclose(reply["scores"], x @ np.transpose(model["weights"]) + model["bias"], atol=1e-9)
     assert model["report"]["errors"] == np.sum(reply["labels"] != labels) < len(x) / 3
-    assert np.argmax(reply["probabilities"], axis=1).tolist() == reply["labels"]
+    logits = np.array(reply["scores"]) if len(model["bias"]) > 1 else np.array(reply["scores"]) * [0, 1]
+    assert logits.argmax(axis=1).tolist() == reply["labels"]
+    calibrated = model["probability_scale"] * logits + (model["probability_offsets"] or 0)
+    assert_allclose(reply["probabilities"], softmax(calibrated, axis=1), atol=1e-12)
     assert_allclose(np.sum(reply["probabilities"], axis=1), 1)
     assert_allclose(np.sum(reply["contributions"], axis=2) + reply["baseline"], reply["scores"], atol=1e-9)
     assert_allclose(reply["baseline"], np.mean(reply["scores"], axis=0), atol=1e-9)

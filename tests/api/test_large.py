@@ -1,11 +1,13 @@
 """A table that does not fit in `--memory-limit` gives the results of one that does."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from lindisc.execution.memory import PassCost
-from lindisc.training.folds import Deal
+from lindisc.training.folds import StratifiedFolds
 from tests.awkward_table import MERGING, as_parquet, assert_same_model, awkward_table, link, write_parts
 from tests.server import Server, refused
 
@@ -62,14 +64,14 @@ def test_a_method_that_needs_all_rows_says_so_and_names_another(tight, criterion
 def test_folds_are_stratified_however_the_rows_are_cut():
     classes = np.random.default_rng(0).choice(3, 50_003, p=[0.9, 0.0999, 0.0001])
     sizes = np.bincount(classes)
-    deal = Deal(7, 0, None, sizes, sizes.cumsum() - sizes)
-    folds = deal.folds(classes, np.zeros(3, int))
+    after = partial(StratifiedFolds, 7, 0, None, sizes, sizes.cumsum() - sizes)
+    folds = after(np.zeros(3, int)).of_classes(classes)
     counts = np.bincount(classes * 7 + folds, minlength=21).reshape(3, 7)
     assert np.ptp(counts, axis=1).max() <= 1
     assert np.ptp(counts.sum(axis=0)) <= 1
     assert np.mean(folds[1:] == folds[:-1]) == pytest.approx(1 / 7, abs=0.01)
     for cut in (0, 1, 6_100, 50_002):
-        assert (deal.folds(classes[cut:], np.bincount(classes[:cut], minlength=3)) == folds[cut:]).all()
+        assert (after(np.bincount(classes[:cut], minlength=3)).of_classes(classes[cut:]) == folds[cut:]).all()
 
 
 def test_threads_give_way_to_memory():

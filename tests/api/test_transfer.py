@@ -83,7 +83,7 @@ def test_a_copy_takes_no_alias(server):
 @pytest.mark.parametrize(
     ("pointer", "value"),
     [
-        ("/version", 2),
+        ("/version", 3),
         ("/format", "pickle"),
         ("/model/status", "training"),
         ("/model/criterion", "other"),

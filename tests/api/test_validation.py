@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 from lindisc.matrix.coding import Coding
-from lindisc.matrix.dense import DenseMatrix
-from lindisc.matrix.rows import Block
 from lindisc.model import metrics as our_metrics
+from lindisc.model.classifier import Classifier
 from tests.api.tables import blobs, coefficients, matrix, orchard, uploaded
 from tests.server import refused
 
@@ -29,7 +29,24 @@ def test_metrics_match_scikit_learn(server, classes, options, weighted):
     assert_allclose(found["confusion_matrix"], metrics.confusion_matrix(*pair, **by))
     per_class = [[row[name] for row in found["per_class"]] for name in ("precision", "recall", "f1", "support")]
     assert_allclose(per_class, metrics.precision_recall_fscore_support(*pair, **by, zero_division=0))
+    p, tally = np.array(reply["probabilities"]), np.bincount(labels, weights)
+    assert found["baseline_accuracy"] == pytest.approx(tally.max() / tally.sum())
+    assert found["brier"] == pytest.approx(metrics.brier_score_loss(labels, p if classes > 2 else p[:, 1], **by))
+    assert sum(each["samples"] for each in found["calibration"]) == pytest.approx(tally.sum())
     if classes == 2:
+        positive, chance = labels == model["positive_class"], p[:, model["positive_class"]]
+        expected = metrics.average_precision_score(positive, np.ravel(reply["scores"]), **by)
+        assert found["average_precision"] == pytest.approx(expected)
+        for row in found["thresholds"][::12]:
+            flagged = chance >= row["threshold"]
+            expected = metrics.precision_recall_fscore_support(
+                positive, flagged, **by, average="binary", zero_division=0
+            )
+            assert_allclose([row["precision"], row["recall"]], expected[:2])
+            assert row["flagged"] == pytest.approx(np.average(flagged, weights=weights))
+        if not weighted:
+            bins = [[each[name] for each in found["calibration"]] for name in ("observed", "predicted")]
+            assert_allclose(bins, calibration_curve(positive, chance, n_bins=10))
         expected = metrics.roc_auc_score(labels == model["positive_class"], np.ravel(reply["scores"]), **by)
         assert found["roc_auc"] == pytest.approx(expected)
     else:
@@ -42,12 +59,13 @@ def test_the_roc_curve_stays_bounded_and_close(monkeypatch):
     labels = random.integers(2, size=30_000)
     scores = random.standard_normal((len(labels), 1)) + labels[:, None]
     parts = [
-        our_metrics.Measures.of(part, Block(DenseMatrix(part), classes), Coding(2), 1.0)
+        our_metrics.Measures.of(Classifier([0, 1], Coding(2), None, None, None), part, classes, None)
         for part, classes in zip(np.split(scores, 30), np.split(labels, 30), strict=True)
     ]
     ranking = sum(parts[1:], parts[0]).ranking
     assert sum(run.shape[1] for run in ranking.runs) <= 4000
-    assert ranking.area() == pytest.approx(metrics.roc_auc_score(labels, scores[:, 0]), abs=1e-4)
+    assert ranking.areas()[0] == pytest.approx(metrics.roc_auc_score(labels, scores[:, 0]), abs=1e-4)
+    assert ranking.areas()[1] == pytest.approx(metrics.average_precision_score(labels, scores[:, 0]), abs=2e-3)
 
 
 def test_an_unknown_label_is_named(server):

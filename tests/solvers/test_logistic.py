@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 
-from lindisc.model.calibration import probabilities
+from lindisc.model.calibration import Calibration
 from tests.solvers.convex_cases import S, errors_of, fit, overlapping, problem_of, scores_of
 
 DATA = {
@@ -23,7 +23,7 @@ def test_probabilities_and_objective_match_scikit_learn(name):
     problem = problem_of(x, y)
     solution, peer = fit(problem, "logistic"), LogisticRegression(solver="newton-cg", tol=1e-10).fit(scale(x), y)
     expected = peer.predict_proba(scale(x))
-    np.testing.assert_allclose(probabilities(scores_of(solution, x), problem.coding, 1), expected, atol=1e-5)
+    np.testing.assert_allclose(Calibration().probabilities(scores_of(solution, x), problem.coding), expected, atol=1e-5)
     objective = log_loss(y, expected, normalize=False) + 0.5 * (peer.coef_**2).sum()
     assert (solution.objective, solution.converged) == (pytest.approx(objective, rel=1e-8), True)
 

@@ -43,7 +43,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
         with suppress(StorageFull):  # A full disk must not keep the models from scoring.
             fail_abandoned(context)
         context.datasets.sweep()
-        context.scorers.call_soon = asyncio.get_running_loop().call_soon
+        context.classifiers.loop = asyncio.get_running_loop()
         service = Service(context)
         try:
             yield service

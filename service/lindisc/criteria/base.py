@@ -116,6 +116,8 @@ class Capabilities:
     """The options ask for `Criterion.tune`."""
     open_ended: bool = False
     """The options may make it run long, even on a small table."""
+    selects: bool = False
+    """It chooses the encodings and the terms by itself."""
 
 
 class Criterion(Generic[OptionsT]):

@@ -1,6 +1,6 @@
 """From a request's sample set to a source of rows, and to labelled pieces of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from lindisc.tables.frames import Names
 from lindisc.tables.labels import LabelType, inline_labels, slice_of
 from lindisc.tables.samples import SamplePiece
 from lindisc.tables.sources import FileSource, MatrixSource, RecordSource, Source, refuse_repeats
-from lindisc.tables.table import ModelInputs, Texts
+from lindisc.tables.table import Input, ModelInputs, Texts
 
 _FORMS_OF_FIELD = {
     "labels": ("samples",),
@@ -69,14 +69,14 @@ class Labelling:
     def reserved(self) -> Names:
         return tuple(name for name in (self.label, self.weights) if isinstance(name, str))
 
-    def pieces(self, numbers: Names, categories: Names, missing: str) -> list[SamplePiece]:
+    def pieces(self, inputs: Sequence[Input], missing: str, unlabelled: str) -> list[SamplePiece]:
         pieces = []
         for piece in self.source.pieces:
             rows = slice(piece.start, piece.start + piece.count)
             labels = self.labels and slice_of(self.labels, rows)
             weights = self.weights[rows] if isinstance(self.weights, np.ndarray) else self.weights
             margins = None if self.margins is None else self.margins[rows]
-            pieces.append(SamplePiece(piece, self.label, labels, weights, margins, missing, numbers, categories))
+            pieces.append(SamplePiece(piece, self.label, labels, weights, margins, inputs, missing, unlabelled))
         return pieces
 
 

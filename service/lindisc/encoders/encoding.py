@@ -1,172 +1,144 @@
-"""How input columns become features: one rule for training and scoring, and for every form of input."""
+"""A model's terms taken together: one rule from columns to features, for training, scoring and every form of input."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from lindisc.errors import Notice, invalid_at, quoted
-from lindisc.matrix.arrays import Floats, Integers, Mask
+from lindisc.encoders.base import Term
+from lindisc.encoders.oddities import Oddities
+from lindisc.encoders.registry import by_encoder
+from lindisc.matrix.arrays import Floats, Integers
+from lindisc.matrix.compressed import runs
+from lindisc.matrix.dense import DenseMatrix
+from lindisc.matrix.matrix import Matrix
 from lindisc.matrix.rows import block_rows
-from lindisc.schemas.models import ModelColumn
+from lindisc.matrix.split import side_by_side
+from lindisc.solvers.problem import Prior
 from lindisc.tables.frames import Frame, Names
-from lindisc.tables.matching import MISSING, UNSEEN, Lookup
 from lindisc.tables.sources import MatrixSource, Source
-from lindisc.tables.table import Input
-
-MISSING_LEVEL = "NA"
-"""No real level has this name, because a cell that says NA is missing."""
-
-
-class Gaps:
-    """Per column, the cells that were missing and those that held an unseen level."""
-
-    # Shared until there is a gap, since most requests have none. So they are replaced, never changed in place.
-    missing: Counter[str] = Counter()  # noqa: RUF012
-    unseen: Counter[str] = Counter()  # noqa: RUF012
-
-    def count(self, missing: Mapping[str, int], unseen: Mapping[str, int]) -> None:
-        self.missing, self.unseen = self.missing + Counter(missing), self.unseen + Counter(unseen)
-
-    def __add__(self, other: "Gaps") -> "Gaps":
-        both = Gaps()
-        both.count(self.missing + other.missing, self.unseen + other.unseen)
-        return both
-
-    def notices(self) -> list[Notice]:
-        notices = []
-        if self.missing:
-            message = f"Missing cells were given the training average: {counted(self.missing)}."
-            notices.append(Notice("missing_values", message))
-        if self.unseen:
-            message = f"Categories not seen in training were scored as the training average: {counted(self.unseen)}."
-            notices.append(Notice("unseen_category", message))
-        return notices
-
-
-def counted(cells: Counter[str], limit: int = 20) -> str:
-    more = f" and more in {len(cells) - limit:,} other columns" if len(cells) > limit else ""
-    return ", ".join(f"{count:,} in {quoted(name)}" for name, count in cells.most_common(limit)) + more
+from lindisc.tables.table import CellKind
 
 
 class Encoding:
-    """A number is one feature, filled with its mean. A category is a feature per level, filled with their shares."""
+    """The features lie in the order of the terms. Weights are (features, scores)."""
 
-    def __init__(self, columns: Sequence[ModelColumn], ignore_case: bool | None = None) -> None:
-        self.levels = tuple(column.levels for column in columns)
-        """None for a number. The columns themselves are not kept, as they would be most of a cached model."""
-        self.names = tuple(column.name for column in columns)
-        self.inputs = {c.name: Input(c.name, "number" if c.levels is None else "category") for c in columns}
-        self.label_input: Input | None = None
-        means: list[float] = []
-        starts, number_positions = [], []
-        self.lookups: list[Lookup] = []
-        self.spans: list[slice] = []
-        for column in columns:
-            starts.append(len(means))
-            if column.levels is None:
-                number_positions.append(len(means))
-                means.append(column.mean or 0.0)
-                continue
-            positions = {level: position for position, level in enumerate(column.levels, len(means))}
-            missing = positions.pop(MISSING_LEVEL, MISSING)
-            self.lookups.append(Lookup(positions, missing, ignore_case))
-            self.spans.append(slice(len(means), len(means) + len(column.levels)))
-            means += column.shares or ()
-        self.width = len(means)
-        self.means = np.array(means)
-        """The average training sample."""
-        self.starts = np.array(starts)
-        """The position of each column's first feature."""
-        self.number_positions = np.array(number_positions, dtype=np.intp)
-        self._as_trained = self._reader(self.names)
+    def __init__(self, terms: Sequence[Term], ignore_case: bool | None = None) -> None:
+        self.terms, self.ignore_case = terms, ignore_case
+        groups = by_encoder(terms)
+        self.encoders = [kind([terms[index] for index in group], ignore_case) for kind, group in groups.items()]
+        self.term_positions = [np.array(group) for group in groups.values()]
+        """Of each encoder's terms."""
+        self.widths = np.empty(len(terms), np.intp)
+        for encoder, positions in zip(self.encoders, self.term_positions, strict=True):
+            self.widths[positions] = encoder.widths
+        self.starts = self.widths.cumsum() - self.widths
+        """The position of each term's first feature."""
+        self.width = int(self.widths.sum())
+        self.feature_positions = [self._features_of(positions) for positions in self.term_positions]
+        """Of each encoder's features."""
+        self.cells = sum(encoder.cells for encoder in self.encoders)
+        self.listed = all(encoder.listed for encoder in self.encoders)
+        self.kinds = self._kinds()
+        """How each input column is read."""
+        self.text_columns = sum(kind != "number" for kind in self.kinds.values())
+        self._columns = tuple(self.kinds)
+        self.encoded_already = False
+
+    def _features_of(self, terms: Integers) -> Integers | slice:
+        widths, first = self.widths[terms], int(self.starts[terms[0]])
+        if terms[-1] - terms[0] == len(terms) - 1:
+            return slice(first, first + int(widths.sum()))
+        return runs(self.starts[terms], widths)
+
+    def _kinds(self) -> dict[str, CellKind]:
+        kinds = {name: kind for each in self.encoders for name, kind in zip(each.columns, each.kinds, strict=True)}
+        if len(self.encoders) == 1:
+            return kinds
+        return {term["name"]: kinds[term["name"]] for term in self.terms if term["name"] in kinds} | kinds
+
+    def split(self, by_feature: Any) -> list[Any]:
+        """Each encoder's part of an array."""
+        return [by_feature[positions] for positions in self.feature_positions]
+
+    def _by_feature(self, parts: Sequence[Any], dtype: Any = np.float64) -> Any:
+        joined = np.empty(self.width, dtype)
+        for positions, part in zip(self.feature_positions, parts, strict=True):
+            joined[positions] = part
+        return joined
+
+    def by_term(self, parts: Sequence[Sequence[Any]]) -> list[Any]:
+        """What each encoder says of its terms, in the order of all terms."""
+        items = [item for part in parts for item in part]
+        return [items[index] for index in np.concatenate(self.term_positions).argsort().tolist()]
+
+    @cached_property
+    def names(self) -> Names:
+        return tuple(term["name"] for term in self.terms)
 
     @cached_property
     def feature_names(self) -> Names:
-        names: list[str] = []
-        for name, levels in zip(self.names, self.levels, strict=True):
-            names += [name] if levels is None else [f"{name}={level}" for level in levels]
-        return tuple(names)
+        return tuple(self._by_feature([encoder.feature_names() for encoder in self.encoders], object))
 
     @cached_property
-    def of_features(self) -> "Encoding":
-        """The encoding of input that has been encoded already."""
-        pairs = zip(self.feature_names, self.means.tolist(), strict=True)
-        return Encoding([ModelColumn(name=name, type="number", mean=mean) for name, mean in pairs])
+    def means(self) -> Floats:
+        """The average training sample."""
+        means: Floats = self._by_feature([encoder.means for encoder in self.encoders])
+        return means
 
-    def names_of_matrix(self, width: int) -> Names:
-        """What the columns of a matrix without names are: the features, or else the input columns."""
-        if width == self.width:
-            return self.feature_names
-        if width == len(self.names):
-            return self.names
-        message = f"The rows have {width} values, and the model has {self.width} features."
-        raise invalid_at("/samples/0", "length_mismatch", message)
+    @cached_property
+    def prior(self) -> Prior | None:
+        priors = [encoder.prior() for encoder in self.encoders]
+        if not any(priors):
+            return None
+        own_units = self._by_feature([prior.own_units if prior else False for prior in priors], bool)
+        return Prior(own_units, self._by_feature([prior.ridge if prior else 0.0 for prior in priors]))
 
-    def reader(self, source: Source) -> "Reader":
-        if self.lookups and isinstance(source, MatrixSource) and set(source.names).issuperset(self.feature_names):
-            return self.of_features.reader(source)
-        names = source.find(self.names)
-        return self._as_trained if names == self.names else self._reader(names)
+    def for_source(self, source: Source) -> "Encoding":
+        """The same encoding, asking for the columns by the names that `source` has for them."""
+        has_features = isinstance(source, MatrixSource) and len(source.names) >= self.width and self.listed
+        if has_features and self.feature_names != self._columns and set(source.names).issuperset(self.feature_names):
+            adapted = copy(self)
+            adapted.encoded_already, adapted.kinds = True, dict.fromkeys(self.feature_names, "number")
+            return adapted
+        found = source.find(self._columns)
+        if found == self._columns:
+            return self
+        adapted, spelt = copy(self), dict(zip(self._columns, found, strict=True))
+        adapted.kinds = {spelt[name]: kind for name, kind in self.kinds.items()}
+        adapted.encoders = list(map(copy, self.encoders))
+        for encoder in adapted.encoders:
+            encoder.columns = tuple(spelt[name] for name in encoder.columns)
+        return adapted
 
-    def _reader(self, names: Names) -> "Reader":
-        kinds = list(zip(names, self.levels, strict=True))
-        numbers = tuple(name for name, levels in kinds if levels is None)
-        return Reader(self, numbers, tuple(name for name, levels in kinds if levels is not None))
+    def parts(self, frame: Frame, oddities: Oddities) -> list[Matrix]:
+        """Each encoder's features."""
+        if self.encoded_already:
+            return [DenseMatrix(part.T) for part in self.split(frame.matrix(self.feature_names).T)]
+        return [encoder.encode(frame, oddities) for encoder in self.encoders]
 
+    def blocks(self, frame: Frame, oddities: Oddities, outputs: int) -> Iterator[tuple[slice, list[Matrix]]]:
+        """Each block of rows, with its parts. Each row will get `outputs` numbers."""
+        parts, size = self.parts(frame, oddities), block_rows(max(int(self.cells), outputs))
+        # A summary has numbers for every feature, so a block holds at least as many cells.
+        size = max(size, int(self.width / max(self.cells, 1)))
+        # Part of a file's piece is not contiguous, and products would copy it.
+        if frame.count <= 3 * size:
+            yield slice(0, frame.count), parts
+        else:
+            for low in range(0, frame.count, size):
+                yield slice(low, low + size), [part.take(slice(low, low + size)) for part in parts]
 
-@dataclass(frozen=True)
-class Reader:
-    """An encoding, with the names that one source has for its columns."""
+    def joined(self, parts: Sequence[Matrix], dense: bool) -> Matrix:
+        if len(parts) == 1:
+            return DenseMatrix(parts[0].to_array()) if dense else parts[0]
+        return side_by_side(list(zip(parts, self.split(np.arange(self.width)), strict=True)), self.width, dense)
 
-    encoding: Encoding
-    numbers: Names
-    categories: Names
-
-    @property
-    def inputs(self) -> list[Input]:
-        return [*(Input(name, "number") for name in self.numbers), *(Input(n, "category") for n in self.categories)]
-
-    def blocks(
-        self, frame: Frame, gaps: Gaps | None, rows: Integers | None = None, outputs: int = 0
-    ) -> Iterator[Floats]:
-        """The features of the frame, or of some of its rows, a block at a time. Each row will get `outputs` scores."""
-        numbers = frame.matrix(self.numbers)
-        positions = frame.positions(self.categories, self.encoding.lookups) if self.categories else None
-        size = block_rows(max(self.encoding.width, outputs))
-        if positions is None and frame.count <= 3 * size:
-            size = frame.count  # Part of a file's piece is not contiguous, and products would copy it.
-        for low in range(0, frame.count if rows is None else len(rows), size):
-            part = slice(low, low + size) if rows is None else rows[low : low + size]
-            filled = numbers[part] if frame.is_complete(self.numbers) else self._fill(numbers[part], gaps)
-            yield filled if positions is None else self._expand(filled, positions[part], gaps)
-
-    def _fill(self, numbers: Floats, gaps: Gaps | None) -> Floats:
-        absent = np.isnan(numbers)
-        if gaps is not None:
-            gaps.count(_per_column(self.numbers, absent), {})
-        return np.where(absent, self.encoding.means[self.encoding.number_positions], numbers)
-
-    def _expand(self, numbers: Floats, positions: Integers, gaps: Gaps | None) -> Floats:
-        encoding = self.encoding
-        x = np.zeros((len(numbers), encoding.width))
-        x[:, encoding.number_positions] = numbers
-        unknown = positions < 0
-        if not np.count_nonzero(unknown):
-            x[np.arange(len(x))[:, None], positions] = 1
-            return x
-        x[np.nonzero(~unknown)[0], positions[~unknown]] = 1
-        for index in np.flatnonzero(unknown.any(axis=0)):
-            span = encoding.spans[index]
-            x[unknown[:, index], span] = encoding.means[span]
-        if gaps is not None:
-            gaps.count(
-                _per_column(self.categories, positions == MISSING), _per_column(self.categories, positions == UNSEEN)
-            )
-        return x
-
-
-def _per_column(names: Names, cells: Mask) -> dict[str, int]:
-    return {name: count for name, count in zip(names, cells.sum(axis=0).tolist(), strict=True) if count}
+    def influence(self, weights: Floats) -> Floats:
+        """(terms, scores), as `Encoder.influence`."""
+        found = np.empty((len(self.terms), weights.shape[1]))
+        for encoder, positions, part in zip(self.encoders, self.term_positions, self.split(weights), strict=True):
+            found[positions] = encoder.influence(part)
+        return found

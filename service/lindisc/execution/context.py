@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lindisc.settings import Settings
 from lindisc.store.aliases import Aliases
-from lindisc.store.cache import Scorers
+from lindisc.store.cache import CACHE_BYTES, ClassifierCache
 from lindisc.store.database import Database
 from lindisc.store.datasets import Datasets
 from lindisc.store.models import Models
@@ -40,9 +40,9 @@ class Context:
         self.datasets = Datasets(self.database)
 
     @cached_property
-    def scorers(self) -> Scorers:
+    def classifiers(self) -> ClassifierCache:
         """For one thread only: the event loop's, or a job's."""
-        return Scorers(self.database)
+        return ClassifierCache(self.database, min(CACHE_BYTES, self.settings.memory_limit / 4))
 
     def temporary_path(self) -> Path:
         return self.scratch / secrets.token_hex(8)

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from lindisc.encoders.encoding import Encoding
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.rows import block_rows
 from lindisc.model.metrics import MAX_DISTINCT_SCORES
@@ -19,12 +20,13 @@ _THREADS_SHARE = 0.4
 _PIECE_COPIES = 2.5
 """The matrix, the columns that it is made of or a fold of it, and what is worked out for each row."""
 _BLOCK_COPIES = 6
+_WIDEST_GRAM = 25_000
 _RANKED_BYTES_PER_ROW = 80
 
 
 def open_size(samples: SamplePiece) -> int:
     """Bytes of a piece's columns as numbers, with its labels and weights."""
-    return 8 * samples.piece.count * (len(samples.numbers) + len(samples.categories) + 2)
+    return 8 * samples.piece.count * (len(samples.inputs) + 2)
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,15 @@ class PassCost:
     """Of all threads together: the rows whose scores are sorted for an ROC curve."""
 
     @staticmethod
-    def of(pieces: Sequence[SamplePiece], width: int = 0, classes: int = 0, ranked_rows: int = 0) -> "PassCost":
+    def of(
+        pieces: Sequence[SamplePiece], encoding: Encoding | None = None, classes: int = 0, ranked_rows: int = 0
+    ) -> "PassCost":
         largest = max(pieces, key=open_size)
-        block = 8 * min(largest.piece.count, block_rows(max(width, classes))) * (width + classes)
+        width, cells = (encoding.width, int(encoding.cells)) if encoding else (0, 0)
+        block = 8 * min(largest.piece.count, block_rows(max(cells, classes))) * (cells + classes)
         rows = sum(samples.piece.count for samples in pieces)
-        summaries = 8 * (4 * width * (classes + (width if width <= rows else 0)) + 3 * classes**2)
-        reading = _PIECE_COPIES * open_size(largest) + _BLOCK_COPIES * block
+        summaries = 8 * (4 * width * (classes + (width if width <= min(rows, _WIDEST_GRAM) else 0)) + 3 * classes**2)
+        reading = _PIECE_COPIES * max(open_size(largest), 8 * largest.piece.count * cells) + _BLOCK_COPIES * block
         return PassCost(reading, summaries, ranked_rows if classes == 2 else 0)
 
     def threads(self, most: int, memory: float) -> int:

@@ -12,7 +12,7 @@ from lindisc.matrix.arrays import Floats, Integers, Mask, Reals
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_LIGHT_PRODUCTS = 2**18
+LIGHT_PRODUCTS = 2**18
 """Up to this many, `times` does without SciPy, so that light scoring never loads it."""
 
 
@@ -76,7 +76,7 @@ class CompressedMatrix:
         return self.of_counts(counts, indices, values, self.width)
 
     def times(self, weights: Reals) -> Floats:
-        if "_scipy" not in vars(self) and self.stored * weights.shape[1] <= _LIGHT_PRODUCTS:
+        if "_scipy" not in vars(self) and self.stored * weights.shape[1] <= LIGHT_PRODUCTS:
             products = np.multiply(weights[self.indices], self.values[:, None], dtype=np.float64)
             sums, filled = np.zeros((self.shape[0], weights.shape[1])), self.counts > 0
             sums[filled] = np.add.reduceat(products, self.indptr[:-1][filled])
@@ -85,6 +85,20 @@ class CompressedMatrix:
             # SciPy would first copy all the weights.
             return replace(self, indices=np.arange(self.stored), width=self.stored).times(weights[self.indices])
         return np.asarray(self._scipy @ weights)
+
+    def times_by_group(self, weights: Reals, widths: Integers) -> Floats:
+        count, groups = self.shape[0], len(widths)
+        if groups == 1:
+            return self.times(weights)[:, :, None]
+        # The cells of each row and group become a row of their own.
+        rows = np.arange(0, count * groups, groups).repeat(self.counts) + widths.cumsum().searchsorted(
+            self.indices, "right"
+        )
+        order = rows.argsort(kind="stable")
+        apart = self.of_counts(
+            np.bincount(rows, minlength=count * groups), self.indices[order], self.values[order], self.width
+        )
+        return apart.times(weights).reshape(count, groups, weights.shape[1]).transpose(0, 2, 1)
 
     def transposed_times(self, values: Floats) -> Floats:
         return np.asarray(self._scipy.T @ values)

@@ -44,6 +44,11 @@ class DenseMatrix:
     def times(self, weights: Reals) -> Floats:
         return self.values @ weights
 
+    def times_by_group(self, weights: Reals, widths: Integers) -> Floats:
+        if len(widths) == 1:
+            return self.times(weights)[:, :, None]
+        return np.add.reduceat(self.values[:, None, :] * weights.T, widths.cumsum() - widths, axis=2)
+
     def transposed_times(self, values: Floats) -> Floats:
         product: Floats = values.T.dot(self.values).T
         return product

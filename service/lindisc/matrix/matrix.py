@@ -29,6 +29,9 @@ class Matrix(Protocol):
     def times(self, weights: Reals) -> Floats:
         """X·W, from (d, k) to (n, k), in double precision."""
 
+    def times_by_group(self, weights: Reals, widths: Integers) -> Floats:
+        """(n, k, groups): what each run of `widths` consecutive columns adds to X·W."""
+
     def transposed_times(self, values: Floats) -> Floats:
         """Xᵀ·V, from (n, k) to (d, k)."""
 

@@ -71,6 +71,9 @@ class SplitMatrix:
         product += self.dense.times(weights[self.positions])
         return product
 
+    def times_by_group(self, weights: Reals, widths: Integers) -> Floats:
+        return self.to_compressed().times_by_group(weights, widths)
+
     def transposed_times(self, values: Floats) -> Floats:
         product = self.rest.transposed_times(values)
         product[self.positions] = self.dense.transposed_times(values)

@@ -1,7 +1,6 @@
-"""Probabilities from scores: a softmax with one positive scale, so the likeliest class is always the label."""
+"""Probabilities from scores: the softmax of scale × logits + offsets."""
 
-import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,94 +8,130 @@ from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.coding import Coding
 
 _FAR = 1e100
-"""Gaps are cut here, so that their squares and sums stay finite."""
-_FIRST_CURVATURE = 0.1
-"""What the first guess at a scale is worth: less than one sample, yet enough to keep the scale finite."""
+"""Logits are cut here, so that their squares and sums stay finite."""
+_SCALE_PRIOR, _OFFSET_PRIOR = 0.1, 0.01
+"""In samples: next to nothing, yet enough to keep the scale positive and everything finite."""
 
 
-class Scale(NamedTuple):
-    value: float
-    curvature: float
-    """Of the log loss in log(value): how much evidence stands behind the value. 0 if there is none."""
+@dataclass(frozen=True)
+class Calibration:
+    scale: float = 1.0
+    offsets: Floats | None = None
+    """(classes,)."""
+    curvature: Floats | None = None
+    """The evidence behind them, for an update: the Hessian of the log loss in [relative scale, offsets]."""
+
+    def probabilities(self, scores: Floats, coding: Coding) -> Floats:
+        """(n, classes)."""
+        odds = np.exp(self._logits(scores, coding))
+        odds /= odds.sum(axis=0)
+        return np.ascontiguousarray(odds.T)
+
+    def log_probabilities(self, scores: Floats, coding: Coding) -> Floats:
+        """(n, classes): finite even where the probabilities round to 0."""
+        logits = self._logits(scores, coding)
+        logits -= np.log(np.exp(logits).sum(axis=0))
+        return logits.T
+
+    def _logits(self, scores: Floats, coding: Coding) -> Floats:
+        """(classes, n), with each sample's greatest at 0. Sums over classes are quickest in this layout."""
+        logits = _gaps(coding.logits(scores), self.scale)
+        if self.offsets is not None:
+            logits += self.offsets[:, None]
+            logits -= logits.max(axis=0)
+        return logits
 
 
-def probabilities(scores: Floats, coding: Coding, scale: float) -> Floats:
-    """(n, classes): the softmax of scale × logits."""
-    odds = np.exp(_gaps(scores, coding, scale))
-    odds /= odds.sum(axis=0)
-    return _label_first(odds.T, scores, coding)
-
-
-def log_probabilities(scores: Floats, coding: Coding, scale: float) -> Floats:
-    """(n, classes): the logarithms of `probabilities`, finite even where those round to 0."""
-    gaps = _gaps(scores, coding, scale)
-    gaps -= np.log(np.exp(gaps).sum(axis=0))
-    return _label_first(gaps.T, scores, coding)
-
-
-def fit_scale(
-    scores: Floats, classes: Integers, weights: Floats | None, coding: Coding, prior: Scale | None = None
-) -> Scale:
-    """The scale of greatest likelihood, given what `prior` has seen.
-
-    With r = scale / prior.value, it minimises log loss + prior.curvature·(r − log r). The second term has the
-    prior's minimum and curvature, and keeps the scale positive and finite.
-    """
-    weights = np.ones(len(scores)) if weights is None else weights
-    if prior is None or prior.curvature == 0:
-        prior = _first_guess(scores, weights, coding)
-        if prior.curvature == 0:
-            return prior
-    gaps = _gaps(scores, coding, prior.value)
-    observed = float(gaps[classes, np.arange(len(classes))] @ weights)
-    ratio, low, high = 1.0, 1 / _FAR, _FAR
-    for _ in range(200):
-        odds = np.exp(gaps * ratio)
-        total = odds.sum(axis=0)
-        odds *= gaps
-        mean = odds.sum(axis=0) / total
-        variance = np.einsum("kn,kn->n", odds, gaps) / total - mean * mean
-        slope = ratio * (float(mean @ weights) - observed) + prior.curvature * (ratio - 1)
-        curvature = ratio * ratio * max(float(variance @ weights), 0.0) + prior.curvature
-        low, high = (ratio, high) if slope < 0 else (low, ratio)
-        step = slope / curvature
-        if abs(step) < 1e-6:
-            ratio *= 1 - step
-            break
-        ratio *= 1 - step if step < 0 else 1 / (1 + step)
-        if not low < ratio < high:
-            ratio = math.sqrt(low * high)
-    return Scale(min(max(prior.value * ratio, 1e-300), 1e300), min(curvature, 1e300))
-
-
-def _first_guess(scores: Floats, weights: Floats, coding: Coding) -> Scale:
-    """The scale that makes a typical gap 1. Averaging square roots keeps a few far samples from setting it."""
-    largest = float(np.abs(scores).max(initial=0))
-    if largest < 1e-300:
-        return Scale(1.0, 0.0)
-    spreads = -_gaps(scores, coding, 1 / largest).min(axis=0)
-    typical = float(np.sqrt(spreads) @ weights / weights.sum()) ** 2 * largest
-    if not typical > 1e-300:
-        return Scale(1.0, 0.0)
+def calibrate(scores: Floats, classes: Integers, weights: Floats, coding: Coding) -> Calibration:
+    """The likeliest scale and offsets. They are sought in units in which the scores lie about 1 from 0."""
     # Weights that were normalised to a small total are not little evidence.
-    return Scale(max(1 / typical, 1e-300), _FIRST_CURVATURE * min(1.0, float(weights.max())))
+    sample = min(1.0, float(weights.max()))
+    halves = coding.logits(scores) / 2
+    centre = np.quantile(halves, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    spreads = np.abs(halves - centre).max(axis=1)
+    typical = float(np.quantile(spreads, 0.75, weights=weights, method="inverted_cdf"))
+    typical = typical if typical > 1e-9 * np.abs(centre).max() else float(spreads.max())
+    # Scores that differ by no more than their rounding say nothing.
+    unit = 1 / typical if typical > max(1e-12 * np.abs(centre).max(), 1e-300) else 0.0
+    gaps = _gaps(halves - centre, unit)
+    totals = np.bincount(classes, weights, coding.class_count)
+    shares = np.log(np.maximum(totals / totals.sum(), 1e-300))
+    prior = np.diag(np.append(0, np.full(coding.class_count, _OFFSET_PRIOR * sample)))
+    start = 1 / max(float(np.sqrt((gaps * gaps).max(axis=0) @ weights / weights.sum())), 1.0)
+    found, hessian = _minimise(gaps, classes, weights, np.append(start, shares), prior, _SCALE_PRIOR * sample)
+    shift = found[0] * (unit * centre)
+    # From the coordinates of `curvature` to those of the search.
+    change = np.eye(len(found))
+    change[:, 0] = np.append(found[0], shift)
+    return _calibration(found[0] * unit / 2 or 1.0, found[1:] - shift, change.T @ hessian @ change, coding)
 
 
-def _gaps(scores: Floats, coding: Coding, scale: float) -> Floats:
-    """(classes, n): scale × (logit − the sample's greatest). Sums over classes are quickest in this layout."""
-    gaps = np.array(coding.logits(scores).T, order="C")
+def recalibrate(scores: Floats, classes: Integers, weights: Floats, coding: Coding, old: Calibration) -> Calibration:
+    """The likeliest scale and offsets for these scores together with those that `old` has seen."""
+    assert old.curvature is not None
+    start = np.append(1, np.zeros(coding.class_count) if old.offsets is None else old.offsets)
+    barrier = _SCALE_PRIOR * min(1.0, float(weights.max()))
+    found, hessian = _minimise(_gaps(coding.logits(scores), old.scale), classes, weights, start, old.curvature, barrier)
+    hessian[0] *= found[0]
+    hessian[:, 0] *= found[0]
+    return _calibration(old.scale * found[0], found[1:], hessian, coding)
+
+
+def _calibration(scale: float, offsets: Floats, curvature: Floats, coding: Coding) -> Calibration:
+    # Only their differences matter. Of two classes, the positive one's is then that of the sigmoid.
+    offsets = offsets - (offsets[1 - coding.positive] if coding.class_count == 2 else offsets.mean())
+    return Calibration(float(np.clip(scale, 1e-300, 1e300)), offsets, curvature)
+
+
+def _minimise(
+    gaps: Floats, classes: Integers, weights: Floats, start: Floats, prior: Floats, barrier: float
+) -> tuple[Floats, Floats]:
+    """Newton's method on log loss(r·gaps + b) + barrier·(r − log r) + ½·δᵀ·prior·δ, where δ = [r, b] − start.
+
+    It gives [r, b], and the Hessian without the barrier.
+    """
+    size = float(weights.max())
+    weights, prior, barrier = weights / size, prior / size, barrier / size
+    own = np.append(gaps[classes, np.arange(len(classes))] @ weights, np.bincount(classes, weights, len(gaps)))
+
+    def measured(point: Floats) -> tuple[float, Floats]:
+        odds = point[0] * gaps + point[1:, None] - point[1:].max()
+        np.exp(np.maximum(odds, -600, out=odds), out=odds)
+        totals, move = odds.sum(axis=0), point - start
+        loss = (np.log(totals) + point[1:].max()) @ weights - own @ point
+        return float(loss + barrier * (point[0] - np.log(point[0])) + move @ prior @ move / 2), odds / totals
+
+    point, (value, p) = start, measured(start)
+    for _ in range(200):
+        mean = np.einsum("kn,kn->n", p, gaps)
+        spread, weighted = gaps - mean, p * weights
+        hessian = np.empty_like(prior)
+        hessian[1:, 1:] = np.diag(weighted.sum(axis=1)) - weighted @ p.T
+        hessian[0, 1:] = hessian[1:, 0] = np.einsum("kn,kn->k", weighted, spread)
+        hessian[0, 0] = np.vdot(weighted * spread, spread)
+        hessian += prior
+        gradient = np.append(mean @ weights, weighted.sum(axis=1)) - own + prior @ (point - start)
+        gradient[0] += barrier * (1 - 1 / point[0])
+        added = np.append(barrier / point[0] ** 2, 1e-12 * hessian.diagonal()[1:] + 1e-100)
+        step = np.linalg.solve(hessian + np.diag(added), -gradient)
+        gain = -float(gradient @ step)
+        if not gain > 1e-11 * abs(value):
+            break
+        for _ in range(60):
+            if point[0] + step[0] > 0 and (trial := measured(point + step))[0] < value:
+                point, (value, p) = point + step, trial
+                break
+            step /= 2
+        else:
+            break
+    return point, hessian * size
+
+
+def _gaps(logits: Floats, scale: float) -> Floats:
+    """(classes, n): scale × (logit − the sample's greatest)."""
+    gaps = np.array(logits.T, order="C")
     with np.errstate(over="ignore"):
         gaps -= gaps.max(axis=0)
         gaps *= scale
-    np.maximum(gaps, -_FAR, out=gaps)
+    np.fmax(gaps, -_FAR, out=gaps)
     return gaps
-
-
-def _label_first(values: Floats, scores: Floats, coding: Coding) -> Floats:
-    """Rounding can tie the label with an earlier class. One unit in the last place settles it."""
-    values = np.ascontiguousarray(values)
-    labels = coding.decide(scores)
-    (tied,) = (values.argmax(axis=1) != labels).nonzero()
-    if len(tied):
-        values[tied, labels[tied]] = np.nextafter(values[tied].max(axis=1), np.inf)
-    return values

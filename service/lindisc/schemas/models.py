@@ -1,31 +1,45 @@
-"""A model, as it is shown, stored and exported."""
+"""A model, as it is shown and exported."""
 
+import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from lindisc.schemas.common import Caution, Reply, Tally
 from lindisc.schemas.results import Evaluation
 
 Status = Literal["queued", "training", "ready", "failed"]
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 
 
 class ModelColumn(Reply):
-    """An input column, and how it becomes features."""
+    """A term: an input column or a pair of them, and how it becomes features. An encoding may add fields."""
+
+    model_config = ConfigDict(extra="allow")
 
     name: str
-    """The column's name."""
-    type: Literal["number", "category"]
-    """A number is one feature. A category is a feature of 0 or 1 per level."""
+    """The column's name, or the pair's."""
+    type: str
+    """The encoding. A `number` is one feature, and a `category` a feature of 0 or 1 per level."""
     mean: float | None = None
     """Of a number: the training mean, which fills missing cells."""
     deviation: float | None = None
-    """Of a number: its standard deviation in training (in a sample, if large), to put weights on one scale."""
+    """Of a number: its standard deviation in training, to put weights on one scale."""
     levels: list[str] | None = None
     """Of a category: its values. `NA` is the level of missing cells."""
     shares: list[float] | None = None
-    """Of a category: each level's share in training. An unseen value is encoded as these."""
+    """Of a category: each level's share in training. An unseen value scores as the training average."""
+
+
+class ModelInput(Reply):
+    """A column that the model reads."""
+
+    name: str
+    """Its name."""
+    kind: Literal["number", "category", "date", "text", "sparse"]
+    """How its cells are read."""
+    spelling: dict[str, Any] | None = None
+    """How training's cells were written, such as the decimal mark. Scored cells are read in the same way."""
 
 
 class ScoreHistogram(Reply):
@@ -52,6 +66,8 @@ class Report(Reply):
     """The criterion's value, summed over the discriminants, with the penalty."""
     errors: Tally
     """What `/predict` gets wrong among `samples`."""
+    baseline_errors: Tally | None = None
+    """What always answering the commonest class gets wrong."""
     samples: Tally
     """The training samples, each counted by its weight. Of an update, the new ones."""
     separable: bool | None = None
@@ -117,6 +133,12 @@ class ModelHead(Reply):
     """The aliases that point to it."""
     dataset: str | None = None
     """The dataset that it was trained on, which it does not need any more."""
+    file_name: str | None = None
+    """The name of that dataset's file, if the upload gave it."""
+    digest: str | None = None
+    """The SHA-256 of that file."""
+    tags: dict[str, str] = Field(default_factory=dict)
+    """What it can be found by."""
     label: str | None = None
     """The column that held its labels."""
     classes: list[Any]
@@ -125,6 +147,21 @@ class ModelHead(Reply):
     """While it is `training`."""
     error: Caution | None = None
     """Why it `failed`."""
+
+
+class Figure(Reply):
+    """How well a model does, and on which rows."""
+
+    measured_on: Literal["held_out", "training", "update"]
+    """Only `held_out` says how it does on new rows. `update` is the rows that an update learnt from."""
+    accuracy: float
+    """The share that is classified rightly."""
+    baseline_accuracy: float
+    """That of always answering the commonest class."""
+    log_loss: float | None = None
+    """If held out."""
+    roc_auc: float | None = None
+    """If held out, and of two classes."""
 
 
 class ModelSummary(ModelHead):
@@ -136,6 +173,8 @@ class ModelSummary(ModelHead):
     """What it gets wrong among its training `samples`."""
     samples: Tally | None = None
     """Its training samples."""
+    figure: Figure | None = None
+    """The most honest measure that it has."""
 
 
 class Model(ModelHead):
@@ -143,16 +182,24 @@ class Model(ModelHead):
 
     positive_class: Any = None
     """Of two classes, the one that scores above 0."""
+    inputs: list[ModelInput] = Field(default_factory=list)
+    """The columns that a sample needs."""
+    label_input: ModelInput | None = None
+    """How the labels were read."""
     feature_names: list[str]
-    """The features after encoding, such as `island=Dream`."""
+    """The features after encoding, such as `island=Dream`. For text or sparse input, only the export has them."""
     columns: list[ModelColumn]
-    """The input columns, and how each is encoded."""
+    """The terms: the input columns and their pairs, and how each is encoded."""
     weights: list[list[float]]
     """A row per discriminant (one for two classes, else one per class), a number per feature, in your units."""
     bias: list[float]
     """A number per discriminant."""
+    standard_errors: list[list[float]] | None = None
+    """Of the weights, where the fit gives them."""
     probability_scale: Annotated[float, Field(gt=0)] = 1.0
-    """Probabilities are the softmax of the scores times this."""
+    """Probabilities are the softmax of the scores times this, plus `probability_offsets`."""
+    probability_offsets: list[float] | None = None
+    """A number per class. Of two classes, the other one than the positive has a score of 0."""
     class_totals: list[Tally]
     """The samples of each class that it has learnt from, its parents' included."""
     options: dict[str, Any]
@@ -166,12 +213,27 @@ class Model(ModelHead):
     tuning: Tuning | None = None
     """With `tune`: the curve and the choice."""
 
-    def summary(self) -> ModelSummary:
+    def summary(self, features: int) -> ModelSummary:
         return ModelSummary(
             **{name: getattr(self, name) for name in ModelHead.model_fields},
-            features=len(self.feature_names),
+            features=features,
             errors=self.report.errors if self.report else None,
             samples=self.report.samples if self.report else None,
+            figure=self._figure(),
+        )
+
+    def _figure(self) -> Figure | None:
+        held_out = self.cross_validation
+        measured = held_out or self.report
+        supports = list(map(sum, measured.confusion_matrix)) if measured else []
+        if measured is None or not 0 < (total := sum(supports)) < math.inf:
+            return None
+        return Figure(
+            measured_on="held_out" if held_out else "update" if self.parent else "training",
+            accuracy=sum(row[index] for index, row in enumerate(measured.confusion_matrix)) / total,
+            baseline_accuracy=max(supports) / total,
+            log_loss=held_out.log_loss if held_out else None,
+            roc_auc=held_out.roc_auc if held_out else None,
         )
 
 

@@ -39,7 +39,24 @@ class SampleSet(Strict):
     """Matrix and records: the vector b, a positive number per row. All ones by default."""
 
 
+Tags = Annotated[
+    dict[Annotated[str, Field(pattern=r"^[^:]{1,64}$")], Annotated[str, Field(max_length=256)]], Field(max_length=32)
+]
+
+
 class TrainRequest(SampleSet):
+    encode: dict[ColumnName, str] | None = None
+    """A column's encoding: `number`, `category`, `curve`, `increasing`, `decreasing`, `date` or `text`."""
+    pairs: (
+        Annotated[list[Annotated[list[ColumnName], Field(min_length=2, max_length=2)]], Field(max_length=500)] | None
+    ) = None
+    """Lists of two columns. Each adds a term for how they act together."""
+    group_column: ColumnName | None = None
+    """Rows that share its value stay in one fold. It is no feature."""
+    time_column: ColumnName | None = None
+    """Each fold is validated on rows later than those it learnt from. It is no feature unless `encode` names it."""
+    tags: Tags | None = None
+    """Short strings to find the model by. A key has no colon."""
     options: Options | None = None
     """How to train."""
     alias: Name | None = None
@@ -82,6 +99,8 @@ class EvaluateRequest(SampleSet):
 
     missing: Literal["fill", "drop", "reject"] | None = None
     """What a missing cell leads to. By default what the model was trained with."""
+    unlabelled: Literal["reject", "drop"] | None = None
+    """What a row with no label leads to. By default an error, unless `missing` is `drop`."""
 
 
 class UpdateRequest(EvaluateRequest):

@@ -21,11 +21,11 @@ class Prediction(Reply):
     contributions: list[list[list[float]]] | None = None
     """Per sample and score, what each of `columns` adds to `baseline`. Only with `explain`."""
     columns: list[str] | None = None
-    """The input columns, in the order of the contributions. Only with `explain`."""
+    """The terms, in the order of the contributions. Only with `explain`."""
     baseline: list[float] | None = None
     """The scores of the average training sample. Only with `explain`."""
     warnings: list[Caution]
-    """Cells that were missing or unseen."""
+    """Cells that were missing, unseen or far outside those of training."""
 
 
 class ClassMetrics(Reply):
@@ -43,6 +43,30 @@ class ClassMetrics(Reply):
     """Its samples."""
 
 
+class CalibrationBin(Reply):
+    """A tenth of the range of the positive class's probability or, of more classes, the likeliest one's."""
+
+    predicted: float
+    """The mean probability."""
+    observed: float
+    """The share of the samples that were of that class."""
+    samples: Tally
+    """The samples in the bin."""
+
+
+class ThresholdMetrics(Reply):
+    """What one value of the option `threshold` would give."""
+
+    threshold: float
+    """The least probability that is labelled positive."""
+    precision: float
+    """The share of the flagged samples that are positive; 0 if none is flagged."""
+    recall: float
+    """The share of the positive samples that are flagged."""
+    flagged: float
+    """The share of all samples that are flagged."""
+
+
 class Evaluation(Reply):
     """Metrics on labelled samples, each of which counts by its weight."""
 
@@ -52,6 +76,8 @@ class Evaluation(Reply):
     """The samples measured."""
     accuracy: float
     """The share that is classified rightly."""
+    baseline_accuracy: float | None = None
+    """That of always answering the commonest class."""
     balanced_accuracy: float
     """The mean recall of the classes that have samples."""
     confusion_matrix: list[list[Tally]]
@@ -60,6 +86,16 @@ class Evaluation(Reply):
     """In the order of `classes`."""
     log_loss: float
     """The mean of −ln P(true class)."""
+    brier: float | None = None
+    """The mean squared error of the positive class's probability or, of more classes, of all of them summed."""
+    cost: float | None = None
+    """With `costs`: the mean cost of a sample."""
+    average_precision: float | None = None
+    """The area under the curve of precision against recall, for two classes that both have samples."""
+    calibration: list[CalibrationBin] | None = None
+    """Predicted against observed, without the empty bins."""
+    thresholds: list[ThresholdMetrics] | None = None
+    """For two classes: at every hundredth, and at every thousandth near 0 and 1."""
     roc_auc: float | None = None
     """The area under the ROC curve, for two classes that both have samples."""
     warnings: list[Caution]

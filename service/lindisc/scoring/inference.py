@@ -6,11 +6,11 @@ import orjson
 
 from lindisc.errors import NotFound, quoted
 from lindisc.execution.context import Context
+from lindisc.model.classifier import Classifier
 from lindisc.schemas.decoding import Body
 from lindisc.schemas.inference import Datatype, InferenceRequest, ModelMetadata, OutputName, TensorMetadata
 from lindisc.schemas.tensors import Message, binary_elements, output
 from lindisc.scoring.predict import check_reply_size, is_light, prediction
-from lindisc.store.cache import Scorer
 from lindisc.tables.tensors import tensor_source
 
 _OUTPUTS = get_args(OutputName)
@@ -36,54 +36,59 @@ def _versions(context: Context, name: str, present: str) -> list[str]:
     return list(dict.fromkeys([present, *earlier]))
 
 
-def find(context: Context, target: Target) -> Scorer:
-    scorer = context.scorers.get(target.name)
-    if target.version is None or target.version == scorer.id:
-        return scorer
-    if target.version not in _versions(context, target.name, scorer.id):
+def model_id(context: Context, target: Target) -> str:
+    present = context.classifiers.ready_id(target.name)
+    if target.version is None or target.version == present:
+        return present
+    if target.version not in _versions(context, target.name, present):
         message = f"{quoted(target.name)} has no version {quoted(target.version)}. A version is the id of a model."
         raise NotFound("model_not_found", message)
-    return context.scorers.get(target.version)
+    return target.version
 
 
-def _datatype(scorer: Scorer, name: str) -> Datatype:
-    return _LABEL_TYPES[type(scorer.classes[0])] if name == "labels" else "FP64"
+def find(context: Context, target: Target) -> Classifier:
+    return context.classifiers.get(target.name if target.version is None else model_id(context, target))
+
+
+def _datatype(classifier: Classifier, name: str) -> Datatype:
+    return _LABEL_TYPES[type(classifier.classes[0])] if name == "labels" else "FP64"
 
 
 def metadata(context: Context, target: Target) -> ModelMetadata:
-    scorer = find(context, target)
-    if scorer.encoding.lookups:
-        inputs = [
-            TensorMetadata(name=name, datatype="FP64" if levels is None else "BYTES", shape=[-1])
-            for name, levels in zip(scorer.encoding.names, scorer.encoding.levels, strict=True)
-        ]
-    else:
-        inputs = [TensorMetadata(name="samples", datatype="FP64", shape=[-1, scorer.encoding.width])]
-    shapes = {"labels": [-1], "scores": [-1, len(scorer.bias)], "probabilities": [-1, len(scorer.classes)]}
+    classifier = find(context, target)
+    inputs = [
+        TensorMetadata(name=name, datatype="FP64" if kind == "number" else "BYTES", shape=[-1])
+        for name, kind in classifier.encoding.kinds.items()
+    ]
+    if all(tensor.datatype == "FP64" for tensor in inputs):
+        inputs = [TensorMetadata(name="samples", datatype="FP64", shape=[-1, len(inputs)])]
+    shapes = {"labels": [-1], "scores": [-1, len(classifier.bias)], "probabilities": [-1, len(classifier.classes)]}
     return ModelMetadata(
         name=target.name,
-        versions=[scorer.id] if target.version else _versions(context, target.name, scorer.id),
+        versions=[classifier.id] if target.version else _versions(context, target.name, classifier.id),
         platform="lindisc",
         inputs=inputs,
-        outputs=[TensorMetadata(name=name, datatype=_datatype(scorer, name), shape=shapes[name]) for name in _OUTPUTS],
+        outputs=[
+            TensorMetadata(name=name, datatype=_datatype(classifier, name), shape=shapes[name]) for name in _OUTPUTS
+        ],
     )
 
 
 def infer_if_light(context: Context, target: Target, body: bytes, json_length: int | None) -> Inferred | None:
     """The response, or None if making it would hold up the other requests of this process."""
-    scorer, message = find(context, target), Message(body, json_length, context.memory)
+    classifier, message = find(context, target), Message(body, json_length, context.memory)
     inputs = message.request.inputs
     rows = inputs[0].shape[0]
-    texts = max(len(scorer.encoding.lookups), sum(tensor.datatype == "BYTES" for tensor in inputs))
-    if not is_light(scorer, rows, explain=False) or rows * texts > _LIGHT_TEXTS:
+    texts = max(classifier.encoding.text_columns, sum(tensor.datatype == "BYTES" for tensor in inputs))
+    if not is_light(classifier, rows, explain=False) or rows * texts > _LIGHT_TEXTS:
         return None
-    return _respond(context, target, scorer, message)
+    return _respond(context, target, classifier, message)
 
 
 def infer(context: Context, target: Target, body: Body, json_length: int | None) -> Inferred:
-    scorer = find(context, target)
+    classifier = find(context, target)
     message = Message(body if isinstance(body, bytes) else body.read_bytes(), json_length, context.memory)
-    return _respond(context, target, scorer, message)
+    return _respond(context, target, classifier, message)
 
 
 def _wanted(request: InferenceRequest) -> dict[str, bool]:
@@ -95,18 +100,18 @@ def _wanted(request: InferenceRequest) -> dict[str, bool]:
     return {name: usual if binary is None else binary for name, binary in own.items()}
 
 
-def _respond(context: Context, target: Target, scorer: Scorer, message: Message) -> Inferred:
+def _respond(context: Context, target: Target, classifier: Classifier, message: Message) -> Inferred:
     request, wanted = message.request, _wanted(message.request)
-    source = tensor_source(request.inputs, list(message.arrays()), scorer.encoding)
-    check_reply_size(context, scorer, source.count, explain=False)
-    fields = prediction(scorer, source, "probabilities" in wanted, explain=False)
+    source = tensor_source(request.inputs, list(message.arrays()), classifier)
+    check_reply_size(context, classifier, source.count, explain=False)
+    fields = prediction(classifier, source, "probabilities" in wanted, explain=False)
     if wanted.get("labels"):  # Each class is turned into bytes once, and not each label.
-        classes = binary_elements(_datatype(scorer, "labels"), scorer.classes)
-        fields["labels"] = classes.take(scorer.coding.decide(fields["scores"]))
-    outputs = [output(name, _datatype(scorer, name), fields[name], binary) for name, binary in wanted.items()]
+        classes = binary_elements(_datatype(classifier, "labels"), classifier.classes)
+        fields["labels"] = classes.take(classifier.decide(fields["scores"]))
+    outputs = [output(name, _datatype(classifier, name), fields[name], binary) for name, binary in wanted.items()]
     response: dict[str, Any] = {
         "model_name": target.name,
-        "model_version": scorer.id,
+        "model_version": classifier.id,
         "parameters": {name: orjson.dumps(fields[name]).decode() for name in ("classes", "warnings") if fields[name]},
         "outputs": [tensor for tensor, _ in outputs],
     }

@@ -6,15 +6,15 @@ import numpy as np
 import orjson
 
 from lindisc.datasets.sample_sets import inline_source, opened_source
-from lindisc.encoders.encoding import Gaps
+from lindisc.encoders.oddities import Oddities
 from lindisc.errors import Forbidden, TooLarge
 from lindisc.execution.context import Context
 from lindisc.matrix.arrays import Floats
-from lindisc.model.calibration import probabilities
+from lindisc.matrix.compressed import LIGHT_PRODUCTS
+from lindisc.model.classifier import Classifier, check_finite
 from lindisc.schemas.decoding import Body, decode_samples
 from lindisc.schemas.requests import PredictRequest
 from lindisc.settings import MAX_REPLY_NUMBERS
-from lindisc.store.cache import Scorer, check_finite
 from lindisc.tables.frames import frame_of
 from lindisc.tables.sources import Source
 
@@ -25,33 +25,39 @@ _LIGHT_PRODUCT = 5_000_000
 def predict_if_light(context: Context, body: bytes) -> bytes | None:
     """The Prediction as JSON, or None if making it would hold up the other requests of this process."""
     request, matrix = decode_samples(PredictRequest, body, context.memory)
-    scorer = context.scorers.get(request.model)
-    source = inline_source(request, matrix, scorer.encoding)
-    if source is None or not is_light(scorer, source.count, request.explain):
+    classifier = context.classifiers.get(request.model)
+    source = inline_source(request, matrix, classifier)
+    if source is None or not is_light(classifier, source.count, request.explain):
         return None
-    return _as_json(prediction(scorer, source, request.probabilities, request.explain))
+    return _as_json(prediction(classifier, source, request.probabilities, request.explain))
 
 
 def predict(context: Context, body: Body, may_read_datasets: bool) -> bytes:
     request, matrix = decode_samples(PredictRequest, body, context.memory)
     if request.dataset is not None and not may_read_datasets:
         raise Forbidden("scoring_key", "A key that only scores cannot read datasets. Send the samples themselves.")
-    scorer = context.scorers.get(request.model)
-    with opened_source(context, request, matrix, scorer.encoding) as source:
-        check_reply_size(context, scorer, source.count, request.explain)
-        return _as_json(prediction(scorer, source, request.probabilities, request.explain))
+    classifier = context.classifiers.get(request.model)
+    with opened_source(context, request, matrix, classifier) as source:
+        check_reply_size(context, classifier, source.count, request.explain)
+        return _as_json(prediction(classifier, source, request.probabilities, request.explain))
 
 
-def _reply_numbers(scorer: Scorer, rows: int, explain: bool) -> int:
-    return rows * (len(scorer.classes) + explain * len(scorer.bias) * len(scorer.encoding.names))
+def _reply_numbers(classifier: Classifier, rows: int, explain: bool) -> int:
+    return rows * (len(classifier.classes) + explain * len(classifier.bias) * len(classifier.encoding.terms))
 
 
-def is_light(scorer: Scorer, rows: int, explain: bool) -> bool:
-    return _reply_numbers(scorer, rows, explain) <= _LIGHT_REPLY and rows * scorer.weights.size <= _LIGHT_PRODUCT
+def is_light(classifier: Classifier, rows: int, explain: bool) -> bool:
+    return _reply_numbers(classifier, rows, explain) <= _LIGHT_REPLY and _is_light_product(classifier, rows)
 
 
-def check_reply_size(context: Context, scorer: Scorer, rows: int, explain: bool) -> None:
-    numbers, limit = _reply_numbers(scorer, rows, explain), min(MAX_REPLY_NUMBERS, context.memory // 120)
+def _is_light_product(classifier: Classifier, rows: int) -> bool:
+    """Beyond `LIGHT_PRODUCTS`, a compressed matrix would load SciPy."""
+    encoding, products = classifier.encoding, rows * classifier.encoding.cells * len(classifier.bias)
+    return products <= (_LIGHT_PRODUCT if encoding.cells >= encoding.width else LIGHT_PRODUCTS)
+
+
+def check_reply_size(context: Context, classifier: Classifier, rows: int, explain: bool) -> None:
+    numbers, limit = _reply_numbers(classifier, rows, explain), min(MAX_REPLY_NUMBERS, context.memory // 120)
     if numbers > limit:
         message = (
             f"The reply would hold about {numbers:,} numbers, and the limit is {limit:,}. "
@@ -60,28 +66,30 @@ def check_reply_size(context: Context, scorer: Scorer, rows: int, explain: bool)
         raise TooLarge("reply_too_large", message)
 
 
-def prediction(scorer: Scorer, source: Source, with_probabilities: bool, explain: bool) -> dict[str, Any]:
+def prediction(classifier: Classifier, source: Source, with_probabilities: bool, explain: bool) -> dict[str, Any]:
     """The fields of a Prediction, with its numbers as arrays."""
-    reader, gaps = scorer.encoding.reader(source), Gaps()
-    parts, contributions = [], []
+    encoding, oddities = classifier.encoding.for_source(source), Oddities()
+    blocks, contributions = [], []
     for piece in source.pieces:
-        for x, part in scorer.scored(frame_of(piece), reader, gaps):
-            parts.append(part)
+        frame = frame_of(piece)
+        classifier.refuse_holes(frame, encoding)
+        for rows, parts, scores in classifier.scored(frame, encoding, oddities):
+            blocks.append(scores)
             if explain:
-                contributions.append(scorer.contributions(x))
-    scores = _joined(parts)
+                contributions.append(check_finite(classifier.contributions(parts), frame, rows.start))
+    scores = _joined(blocks)
     fields: dict[str, Any] = {
-        "model": scorer.id,
-        "classes": scorer.classes,
-        "labels": scorer.labels(scores),
+        "model": classifier.id,
+        "classes": classifier.classes,
+        "labels": classifier.labels(scores),
         "scores": scores,
-        "warnings": gaps.notices(),
+        "warnings": oddities.notices(),
     }
     if with_probabilities:
-        fields["probabilities"] = probabilities(scores, scorer.coding, scorer.scale)
+        fields["probabilities"] = classifier.probabilities(scores)
     if explain:
-        fields["contributions"] = check_finite(_joined(contributions), 0)
-        fields["columns"], fields["baseline"] = scorer.encoding.names, scorer.baseline
+        fields["contributions"] = _joined(contributions)
+        fields["columns"], fields["baseline"] = classifier.encoding.names, classifier.baseline
     return fields
 
 

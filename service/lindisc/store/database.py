@@ -96,9 +96,12 @@ class Database:
             fcntl.flock(lock, fcntl.LOCK_EX)
             version = self._version()
             self.connection.pragma("journal_mode", "wal")
-            for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            for number, migration in enumerate(MIGRATIONS[version:], version + 1):
                 with self.transaction() as connection:
-                    connection.execute(script).fetchall()
+                    if callable(migration):
+                        migration(connection)
+                    else:
+                        connection.execute(migration).fetchall()
                     connection.pragma("user_version", number)
 
     def _version(self) -> int:

@@ -1,12 +1,18 @@
-"""Models in the database, as JSON documents and raw arrays of doubles."""
+"""Models in the database: the document that is shown, and apart from it the definition and arrays that score."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
+from typing import Any
 
 import numpy as np
 import orjson
 
 from lindisc.errors import Conflict, LindiscError, NotFound, listed, quoted
 from lindisc.matrix.arrays import Floats
+from lindisc.model.classifier import Classifier
+from lindisc.model.documents import Fields, as_json, classifier_of, definition_of, shown_fields
 from lindisc.schemas.common import Caution
 from lindisc.schemas.models import Model
 from lindisc.store.database import Database
@@ -15,6 +21,9 @@ from lindisc.store.reserve import with_reserve
 NAMED = "id = coalesce((SELECT model FROM aliases WHERE name = ?1), ?1)"
 """Selects the model that an id or an alias stands for."""
 _ALIASES = "(SELECT json_group_array(name ORDER BY name) FROM aliases WHERE model = id)"
+_SMALL_ARRAY = 1000
+_READ_AT_ONCE = 2**20
+"""Bytes. Between reads, other threads get the interpreter."""
 
 
 def no_model(name: str) -> NotFound:
@@ -30,9 +39,27 @@ def check_ready(model_id: str, status: str) -> None:
         raise Conflict("model_not_ready", f"Model {model_id} is not ready: its status is {status}.")
 
 
-def document_of(model: Model) -> bytes:
-    """Aliases change while a model does not, so they are kept apart and added when it is shown."""
-    return model.model_dump_json(exclude={"aliases"}).encode()
+@dataclass(frozen=True)
+class StoredModel:
+    facts: Model
+    """Without the classifier's fields."""
+    classifier: Classifier | None = None
+    """None until it is ready."""
+    state: Mapping[str, Floats] = field(default_factory=dict)
+    """What an update continues from."""
+
+    def fields(self, whole: bool = False) -> Fields:
+        """Aliases change while a model does not, so they are kept apart and added when it is shown."""
+        facts = self.facts.model_dump(exclude={"aliases"})
+        return facts | shown_fields(self.classifier, self.facts.options, whole) if self.classifier else facts
+
+    def document(self) -> bytes:
+        return as_json(self.fields())
+
+
+def without_classifier(fields: Mapping[str, Any]) -> Model:
+    empty: dict[str, Any] = {name: [] for name in ("inputs", "feature_names", "columns", "weights", "bias")}
+    return Model.model_validate({**fields, **empty, "standard_errors": None})
 
 
 def with_aliases(document: bytes, aliases: str) -> bytes:
@@ -43,24 +70,25 @@ class Models:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, model: Model, state: Mapping[str, Floats], owner: str | None = None) -> None:
+    def add(self, model: StoredModel, owner: str | None = None) -> None:
+        row = self._row(model)
         with self._database.transaction() as connection:
             connection.execute(
-                "INSERT INTO models (status, summary, document, id, owner) VALUES (?, ?, ?, ?, ?)",
-                (*self._fields(model), owner),
+                "INSERT INTO models (status, summary, document, id, owner) VALUES (?, ?, ?, ?, ?)", (*row, owner)
             )
-            self._add_state(model.id, state)
+            self._add_classifier(model)
 
-    def advance(self, model: Model, state: Mapping[str, Floats]) -> bool:
+    def advance(self, model: StoredModel) -> bool:
         """Overwrite a model that is queued or training. False if it has been deleted or has ended."""
+        row = self._row(model)
         with self._database.transaction() as connection:
             connection.execute(
                 "UPDATE models SET status = ?1, summary = ?2, document = ?3,"
                 " owner = iif(?1 IN ('queued', 'training'), owner, NULL) WHERE id = ?4 AND owner IS NOT NULL",
-                self._fields(model),
+                row,
             )
             if found := connection.changes() > 0:
-                self._add_state(model.id, state)
+                self._add_classifier(model)
             return found
 
     def fail(self, model_id: str, error: LindiscError) -> None:
@@ -72,20 +100,41 @@ class Models:
                     "progress": None,
                     "error": Caution(code=error.code, message=error.message),
                 }
-                self.advance(Model.model_validate_json(row[0]).model_copy(update=changes), {})
+                self.advance(StoredModel(Model.model_validate_json(row[0]).model_copy(update=changes)))
 
     @staticmethod
-    def _fields(model: Model) -> tuple[str, bytes, bytes, str]:
-        summary = model.summary().model_dump_json(exclude={"aliases"}).encode()
-        return model.status, summary, document_of(model), model.id
+    def _row(model: StoredModel) -> tuple[str, bytes, bytes, str]:
+        summary = model.facts.summary(model.classifier.encoding.width if model.classifier else 0)
+        return (
+            model.facts.status,
+            summary.model_dump_json(exclude={"aliases"}).encode(),
+            model.document(),
+            model.facts.id,
+        )
 
-    def _add_state(self, model_id: str, state: Mapping[str, Floats]) -> None:
-        self._database.connection.executemany(
-            "INSERT INTO model_state VALUES (?, ?, ?, ?)",
-            [
-                (model_id, name, orjson.dumps(np.shape(array)).decode(), np.asarray(array, "<f8").tobytes())
-                for name, array in state.items()
-            ],
+    def _add_classifier(self, model: StoredModel) -> None:
+        if model.classifier is None:
+            return
+        model_id, connection = model.facts.id, self._database.connection
+        definition = definition_of(model.classifier, model.facts.options)
+        arrays: list[tuple[list[Any], Any]] = [
+            (["state", name], np.asarray(each)) for name, each in model.state.items()
+        ]
+        arrays += [
+            ([name], definition.pop(name)) for name in ("weights", "standard_errors") if definition[name] is not None
+        ]
+        definition["columns"] = terms = list(definition["columns"])
+        for index in np.flatnonzero(model.classifier.encoding.widths > _SMALL_ARRAY).tolist():
+            large = {key: value for key, value in terms[index].items() if isinstance(value, np.ndarray)}
+            arrays += [(["columns", index, key], value) for key, value in large.items()]
+            terms[index] = terms[index] | dict.fromkeys(large)
+        connection.execute("INSERT INTO model_definitions VALUES (?, ?)", (model_id, as_json(definition)))
+        connection.executemany(
+            "INSERT INTO model_arrays VALUES (?, ?, ?, ?, ?)",
+            (
+                (model_id, orjson.dumps(path).decode(), array.dtype.str, str(list(array.shape)), array.tobytes("F"))
+                for path, array in arrays
+            ),
         )
 
     def show(self, name: str) -> bytes:
@@ -101,16 +150,33 @@ class Models:
         check_ready(*row)
         return str(row[0])
 
-    def load(self, name: str) -> tuple[Model, dict[str, Floats]]:
-        """A ready model and what an update continues from."""
+    def classifier(self, model_id: str) -> tuple[Classifier, int]:
+        """Of a ready model, with the bytes that it was stored in."""
+        with self._database.transaction(writes=False):
+            row = self._database.row("SELECT definition FROM model_definitions WHERE model = ?", model_id)
+            if row is None:
+                raise no_model(model_id)
+            arrays = list(self._arrays(model_id, of_state=False))
+        definition = orjson.loads(row[0])
+        for path, array in arrays:
+            reduce(getitem, path[:-1], definition)[path[-1]] = array
+        return classifier_of(definition, model_id), len(row[0]) + sum(array.nbytes for _, array in arrays)
+
+    def _arrays(self, model_id: str, of_state: bool) -> Iterator[tuple[list[Any], Any]]:
+        query = "SELECT rowid, path, type, shape FROM model_arrays WHERE model = ? AND (path ->> 0 = 'state') = ?"
+        for rowid, path, kind, shape in self._database.rows(query, model_id, of_state):
+            with self._database.connection.blob_open("main", "model_arrays", "data", rowid, False) as blob:
+                data = np.empty(blob.length(), np.uint8)
+                for low in range(0, len(data), _READ_AT_ONCE):
+                    blob.read_into(data[low : low + _READ_AT_ONCE].data)
+            yield orjson.loads(path), data.view(kind).reshape(orjson.loads(shape), order="F")
+
+    def load(self, name: str) -> tuple[Model, Classifier, dict[str, Floats]]:
+        """The parts of a ready `StoredModel`."""
         with self._database.transaction(writes=False):
             model_id = self.ready_id(name)
-            document = self.show(model_id)
-            rows = self._database.rows("SELECT name, shape, doubles FROM model_state WHERE model = ?", model_id)
-        state = {
-            name: np.frombuffer(doubles, "<f8").reshape(orjson.loads(shape)).copy() for name, shape, doubles in rows
-        }
-        return Model.model_validate_json(document), state
+            state = {path[1]: array.copy() for path, array in self._arrays(model_id, of_state=True)}
+            return without_classifier(orjson.loads(self.show(model_id))), self.classifier(model_id)[0], state
 
     def page(self, limit: int, before: int | None) -> tuple[list[bytes], int | None]:
         """Summaries, newest first, and where the next page begins."""

@@ -1,66 +1,109 @@
-"""Tuning, fitting and cross-validating a criterion on a training set."""
+"""Tuning a criterion, fitting it and calibrating its scores."""
 
-import time
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from lindisc.criteria.base import Criterion, Curve, Options
-from lindisc.encoders.encoding import Gaps
-from lindisc.errors import Notice
-from lindisc.model.calibration import Scale
+from lindisc.matrix.rows import Block, Rows, join
+from lindisc.model.calibration import Calibration, calibrate
+from lindisc.model.classifier import Classifier
+from lindisc.model.decision import DecisionRule
 from lindisc.schemas.results import Evaluation
-from lindisc.scoring.evaluate import Discriminant, Measured, evaluation, measure
-from lindisc.solvers.problem import Budget, Solution
-from lindisc.training.report import Review, review
+from lindisc.solvers.problem import Budget, Problem, Solution
+from lindisc.training.review import Review, overflow, review
 from lindisc.training.training_set import TrainingSet
+from lindisc.training.validate import Stage, require_folds, timed_folds, tuning_folds
 
-TUNING_FOLDS = 5
-
-Stage = Callable[[str], None]
-"""Hears what the training turns to next."""
+_TUNING_FOLDS, _CALIBRATION_FOLDS = 5, 3
+_ENOUGH_HELD_OUT = 1000
+"""Rows outside the commonest class. With these, further folds would hardly change a calibration."""
 
 
 @dataclass(frozen=True)
 class Fit:
+    samples: TrainingSet
+    """In the classifier's encoding."""
+    classifier: Classifier
     solution: Solution
-    review: Review
-    scale: Scale
     options: Options
     """With the tuned value."""
+    review: Review | None = None
+    """Of the training rows, if calibration made one that still holds."""
     curve: Curve | None = None
+    validation: Evaluation | None = None
+    """From a fit that has validated itself."""
 
 
 def fit(criterion: Criterion[Any], options: Options, samples: TrainingSet, budget: Budget, stage: Stage) -> Fit:
-    problem, curve = samples.problem(budget), None
+    curve = None
     if criterion.capabilities(options).tunes:
         stage("tuning")
-        curve = criterion.tune(problem, options, partial(samples.tuning_folds, TUNING_FOLDS, budget))
+        curve = criterion.tune(samples.problem(budget), options, partial(_folds_to_tune_on, samples, budget))
         options = options.model_copy(update={curve.option: curve.chosen, "tune": False})
     stage("fitting")
-    solution = criterion.fit(problem, options)
-    found = review(samples.rows, samples.coding, solution, samples.encoding.means)
-    return Fit(solution, found, scale_of(criterion, options, found), options, curve)
+    solution = solved(criterion, options, samples, budget)
+    classifier = samples.classifier(solution.coefficients)
+    if keeps_probabilities(criterion, options):
+        return Fit(samples, classifier, solution, options, None, curve)
+    found = review(samples.rows, replace(classifier, rule=DecisionRule()), samples.class_rows)
+    scores = found.sample
+    if _flatters(samples, found):
+        stage("calibrating")
+        scores = _held_out_scores(criterion, options, samples, budget) or scores
+    classifier = replace(classifier, calibration=calibration_of(scores, classifier))
+    return Fit(samples, classifier, solution, options, None if classifier.rule.uses_probabilities else found, curve)
 
 
-def scale_of(criterion: Criterion[Any], options: Options, found: Review, prior: Scale | None = None) -> Scale:
-    return Scale(1.0, 0.0) if criterion.capabilities(options).log_odds else found.scale(prior)
+def _folds_to_tune_on(samples: TrainingSet, budget: Budget) -> Iterator[tuple[Problem, Rows]]:
+    require_folds(samples, _TUNING_FOLDS, "tune")
+    return tuning_folds(samples, _TUNING_FOLDS, budget)
 
 
-def share_of(budget: Budget, runs_left: int) -> Budget:
-    return replace(budget, deadline=time.monotonic() + budget.seconds_left / runs_left)
+def solved(criterion: Criterion[Any], options: Options, samples: TrainingSet, budget: Budget) -> Solution:
+    return finite(criterion.fit(samples.problem(budget), options))
 
 
-def cross_validate(
-    criterion: Criterion[Any], options: Options, samples: TrainingSet, folds: int, budget: Budget, stage: Stage
-) -> Evaluation:
-    measured, unconverged = Measured(None, Gaps(), 0), 0
-    for index, (fold, held_out) in enumerate(samples.folds(folds, "cv")):
-        stage(f"fold {index + 1} of {folds}")
-        fitted = fit(criterion, options, fold, share_of(budget, folds - index), lambda name: None)
-        discriminant = Discriminant(fitted.review.weights, fitted.review.bias, samples.coding, fitted.scale.value)
-        measured += measure(samples.plan.runner, fold.encode(held_out), discriminant)
-        unconverged += not fitted.solution.converged
-    message = f"The solver stopped before it converged in {unconverged} of the {folds} folds."
-    return evaluation(measured.measures, samples.classes, [Notice("not_converged", message)] if unconverged else [])
+def finite(solution: Solution) -> Solution:
+    if not math.isfinite(solution.objective + solution.coefficients.sum()):
+        raise overflow()
+    return solution
+
+
+def keeps_probabilities(criterion: Criterion[Any], options: Options) -> bool:
+    """Log odds for reweighted classes are not those of the data."""
+    return criterion.capabilities(options).log_odds and options.class_weight == "none"
+
+
+def calibration_of(scores: Block, classifier: Classifier) -> Calibration:
+    assert scores.weights is not None
+    try:
+        return calibrate(scores.x.to_array(), scores.classes, scores.weights, classifier.coding)
+    except np.linalg.LinAlgError:
+        raise overflow() from None
+
+
+def _flatters(samples: TrainingSet, found: Review) -> bool:
+    """Whether the training scores look better than new ones will: few rows, or few errors, for each weight."""
+    if samples.class_rows.min() < 2 * _CALIBRATION_FOLDS and samples.count < 20:
+        return False
+    width, total = samples.encoding.width, samples.class_totals.sum()
+    # Weights count as copies, unless they were normalised to a small total.
+    count = max(total, samples.count)
+    others = count * found.baseline_errors / total / samples.plan.coding.discriminants
+    return bool(others < 3 * width or count * found.errors / total < width / 2)
+
+
+def _held_out_scores(criterion: Criterion[Any], options: Options, samples: TrainingSet, budget: Budget) -> Block | None:
+    found, seen = [], 0.0
+    for fold, share in () if budget.expired else timed_folds(samples, _CALIBRATION_FOLDS, budget):
+        classifier = fold.training.classifier(solved(criterion, options, fold.training, share).coefficients)
+        class_rows = samples.class_rows / _CALIBRATION_FOLDS
+        found.append(review(fold.held_out_rows, classifier, class_rows).sample)
+        if (seen := seen + class_rows.sum() - class_rows.max()) >= _ENOUGH_HELD_OUT:
+            break
+    return join(found) if found else None

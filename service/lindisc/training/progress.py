@@ -7,7 +7,7 @@ from contextlib import suppress
 from lindisc.errors import Busy, NotFound, StorageFull
 from lindisc.execution.context import Context, temporary_root
 from lindisc.schemas.models import Model, Progress
-from lindisc.store.models import interrupted
+from lindisc.store.models import StoredModel, interrupted
 from lindisc.store.scratch import is_alive
 
 _SECONDS_BETWEEN_WRITES = 0.25
@@ -39,7 +39,7 @@ class ProgressWriter:
         )
         model = self._queued.model_copy(update={"status": "training", "progress": progress})
         with suppress(Busy, StorageFull):  # There may be room again by the time that it matters.
-            if not self._context.models.advance(model, {}):
+            if not self._context.models.advance(StoredModel(model)):
                 raise deleted_meanwhile(model.id)
         self._written = time.monotonic()
 

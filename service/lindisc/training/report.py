@@ -1,83 +1,87 @@
-"""The last pass of a training: what the model gets wrong, its probability scale, and its report."""
+"""What a finished fit says of itself: its report, its warnings and the influence of its terms."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from lindisc.errors import InvalidInput
+from lindisc.encoders.encoding import Encoding
+from lindisc.errors import Notice
 from lindisc.matrix.arrays import Floats
-from lindisc.matrix.coding import Coding, score
-from lindisc.matrix.dense import DenseMatrix
-from lindisc.matrix.rows import Block, Rows, join
-from lindisc.model.calibration import Scale, fit_scale
-from lindisc.model.metrics import confusion
-from lindisc.schemas.models import Report, ScoreHistogram
+from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Block, block_rows
+from lindisc.model.classifier import Classifier
+from lindisc.schemas.common import Caution
+from lindisc.schemas.models import Model, Report, ScoreHistogram, Tuning
 from lindisc.solvers.problem import Solution
+from lindisc.store.models import StoredModel
+from lindisc.training.fit import Fit
+from lindisc.training.review import Review, even_step, review
+from lindisc.training.suspicions import suspicions
+from lindisc.training.training_set import TrainingSet
 
-HISTORY_LENGTH = 200
+CURVATURE = "probability_curvature"
+"""The name of `Calibration.curvature` in a model's state."""
+_HISTORY_LENGTH = 200
 _BINS = 30
-_SAMPLE_SCORES = 2**15
-_MOST_SCORES = 2**21
-_SAMPLE_ROWS = 2**13
+_INFLUENCE_ROWS = 2**16
 
 
-@dataclass(frozen=True)
-class Review:
-    """A solution as `/predict` will apply it."""
-
-    weights: Floats
-    bias: Floats
-    coding: Coding
-    confusion: Floats
-    scores: Block
-    """An even sample of the rows, with scores in place of features."""
-    scores_step: int
-    deviations: Floats
-    """Of each feature, in a sample of the rows. Infinite where the squares overflow."""
-
-    def scale(self, prior: Scale | None = None) -> Scale:
-        sample = self.scores
-        weights = self.scores_step * (np.ones(len(sample)) if sample.weights is None else sample.weights)
-        return fit_scale(sample.x.to_array(), sample.classes, weights, self.coding, prior)
-
-
-def review(rows: Rows, coding: Coding, solution: Solution, means: Floats) -> Review:
-    weights, bias = np.ascontiguousarray(solution.coefficients[:, 1:]), solution.coefficients[:, 0].copy()
-    classes = coding.class_count
-    scores_step = _step(rows.count, min(max(_SAMPLE_SCORES // classes, 100 * classes), _MOST_SCORES // classes))
-    steps = scores_step, _step(rows.count, _SAMPLE_ROWS)
-    table, total, scores, squares, seen = rows.summarise(partial(_of_block, weights, bias, coding, means, *steps))
-    if not math.isfinite(total + solution.objective + solution.coefficients.sum()):
-        raise InvalidInput("overflow", "The numbers are too large or too small to train on. Rescale them.")
-    return Review(weights, bias, coding, table, join(scores), scores_step, np.sqrt(squares / seen))
+def finished(facts: Model, fitted: Fit, notices: Sequence[Notice], seconds: float) -> StoredModel:
+    """`facts` with what the fit adds to them."""
+    samples, solution, curve = fitted.samples, fitted.solution, fitted.curve
+    classifier = _with_influence(samples, replace(fitted.classifier, id=facts.id))
+    found = fitted.review or review(samples.rows, classifier, samples.class_rows)
+    notices = [*notices, *(curve.notices if curve else ()), *solution.notices]
+    # The rank that an encoding costs is our doing, and no news to the user.
+    ours = sum(encoder.redundant for encoder in samples.encoding.encoders)
+    if ours and solution.redundant <= ours:
+        notices = [notice for notice in notices if notice.code != "rank_deficient"]
+    if facts.parent is None:  # An update sees too few of the samples to tell.
+        notices += suspicions(samples, classifier, found)
+    changes = {
+        "status": "ready",
+        "progress": None,
+        "options": {**fitted.options.model_dump(), **solution.resolved, "positive_class": facts.positive_class},
+        "warnings": list(map(Caution.of, notices)),
+        "report": _report(solution, found, classifier.coding, seconds),
+        "tuning": curve and Tuning(**{name: getattr(curve, name) for name in Tuning.model_fields}),
+        "cross_validation": fitted.validation,
+    }
+    curvature, size = classifier.calibration.curvature, 1 + len(classifier.classes)
+    state = {**solution.state, CURVATURE: np.zeros((size, size)) if curvature is None else curvature}
+    # A model whose moments overflow still scores; it only cannot be updated.
+    updatable = solution.state and all(np.isfinite(array).all() for array in state.values())
+    return StoredModel(facts.model_copy(update=changes), classifier, state if updatable else {})
 
 
-def _step(count: int, wanted: int) -> int:
-    """A step with no small factor, so that a sample does not fall in with rows that repeat in a pattern."""
-    step = -(-count // wanted)
-    return next(
-        prime for prime in range(step, 2 * step + 1) if all(prime % factor for factor in range(2, min(prime, 30)))
-    )
+def _with_influence(samples: TrainingSet, classifier: Classifier) -> Classifier:
+    """With the influence of the terms whose encoders cannot work it out, measured on a sample of the rows."""
+    encoding = classifier.encoding
+    unknown = np.isnan(encoding.influence(classifier.weights).sum(axis=1)).tolist()
+    if not any(unknown):
+        return classifier
+    step, averages = even_step(samples.count, _INFLUENCE_ROWS), classifier.term_averages
+    rows = samples.rows.in_blocks_of(step * block_rows(averages.size))
+    total, squares = rows.summarise(partial(_squared_contributions, classifier, step))
+    measured = zip(encoding.terms, unknown, np.nan_to_num(np.sqrt(squares / total)).T.tolist(), strict=True)
+    terms = [term | {"influence": influence} if wanted else term for term, wanted, influence in measured]
+    return replace(classifier, encoding=Encoding(terms, encoding.ignore_case))
 
 
-def _of_block(
-    weights: Floats, bias: Floats, coding: Coding, means: Floats, scores_step: int, features_step: int, block: Block
-) -> tuple[Floats, float, list[Block], Floats, float]:
-    scores = score(block.x, weights, bias)
-    scored = Block(DenseMatrix(scores), block.classes, block.weights, None, block.start)
-    sample = block.take(slice(-block.start % features_step, None, features_step))
-    shares = np.ones(len(sample)) if sample.weights is None else sample.weights
-    distances = sample.x.to_array() - means
-    spread = shares @ np.square(distances, out=distances), float(shares.sum())
-    return confusion(scores, block, coding), float(scores.sum()), [scored.every(scores_step)], *spread
+def _squared_contributions(classifier: Classifier, step: int, block: Block) -> tuple[float, Floats]:
+    block = block.every(step)
+    values = block.x.times_by_group(classifier.weights, classifier.encoding.widths) - classifier.term_averages
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    return float(weights.sum()), np.tensordot(weights, values * values, 1)
 
 
-def report(solution: Solution, found: Review, seconds: float) -> Report:
+def _report(solution: Solution, found: Review, coding: Coding, seconds: float) -> Report:
     history = [point for point in enumerate(solution.history or [solution.objective], 1) if math.isfinite(point[1])]
-    if len(history) > HISTORY_LENGTH:
-        history = [history[index] for index in np.linspace(0, len(history) - 1, HISTORY_LENGTH).round().astype(int)]
+    if len(history) > _HISTORY_LENGTH:
+        history = [history[index] for index in np.linspace(0, len(history) - 1, _HISTORY_LENGTH).round().astype(int)]
     table = found.confusion
     return Report(
         solver=solution.solver,
@@ -85,7 +89,8 @@ def report(solution: Solution, found: Review, seconds: float) -> Report:
         stop_reason=solution.stop_reason,
         iterations=solution.iterations,
         objective=solution.objective,
-        errors=(table - np.diag(table.diagonal())).sum(),
+        errors=found.errors,
+        baseline_errors=found.baseline_errors,
         samples=table.sum(),
         separable=solution.separable,
         lower_bound=solution.lower_bound,
@@ -93,7 +98,7 @@ def report(solution: Solution, found: Review, seconds: float) -> Report:
         history=[value for _, value in history],
         history_iterations=[index for index, _ in history],
         confusion_matrix=table.tolist(),
-        score_histogram=_histogram(found.scores, found.coding),
+        score_histogram=_histogram(found.sample, coding),
         seconds=seconds,
     )
 

@@ -1,126 +1,255 @@
-"""Samples with an encoding fitted to them, and their folds."""
+"""Samples with an encoding fitted to them, ready for any number of fits, and their folds."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from lindisc.criteria.base import Options
-from lindisc.encoders.encoding import Encoding, Reader
-from lindisc.errors import invalid_at, quoted
+from lindisc.encoders.base import Term
+from lindisc.encoders.encoding import Encoding
+from lindisc.encoders.oddities import Ignored
+from lindisc.errors import invalid_at
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
-from lindisc.matrix.rows import Block, Rows
+from lindisc.matrix.rows import Block, Rows, add
 from lindisc.matrix.runner import Runner
-from lindisc.scoring.evaluate import no_samples
+from lindisc.model.classifier import Classifier
+from lindisc.model.decision import DecisionRule
 from lindisc.solvers.problem import Budget, Problem
-from lindisc.tables.frames import Names
 from lindisc.tables.labels import class_lookup
-from lindisc.tables.samples import EncodedPiece, SamplePiece
-from lindisc.training.folds import Hand, deal_out
-from lindisc.training.survey import Survey, Surveyor, fitted_columns
+from lindisc.tables.matching import Lookup
+from lindisc.tables.samples import SamplePiece
+from lindisc.tables.table import Input
+from lindisc.training.columns import ColumnChoice
+from lindisc.training.folds import FoldedPiece, Folds, GroupFolds, TimeFolds, stratified
+from lindisc.training.groups import Census, copies
+from lindisc.training.survey import Survey, Surveyor
+
+_SMALL_TABLE = 2**19
+"""Up to this many cells, dense products take less time than loading the library for compressed ones."""
 
 
 @dataclass(frozen=True)
 class Plan:
     """What stays the same for the whole set and for each of its folds."""
 
-    names: Names
+    columns: ColumnChoice
+    classes: list[Any]
+    coding: Coding
     options: Options
-    surveyor: Surveyor
     runner: Runner
     threads: int
     """Of this process: fewer than `--threads` when memory is short."""
     spare_memory: float
     """Bytes in which encoded rows may be held between passes."""
+    label_input: Input | None = None
+    group_column: Input | None = None
+    time_column: Input | None = None
 
-    def survey(self, pieces: Sequence[SamplePiece]) -> Survey:
-        survey = self.runner.reduce(pieces, self.surveyor.of_piece, self.surveyor.merge)
-        if not sum(survey.counts):
-            raise no_samples()
-        return survey
+    @cached_property
+    def lookup(self) -> Lookup:
+        return class_lookup(self.classes, self.options.ignore_case)
 
 
+@dataclass(frozen=True)
 class TrainingSet:
-    def __init__(
-        self, plan: Plan, pieces: Sequence[SamplePiece], survey: Survey, classes: list[Any], coding: Coding
-    ) -> None:
-        self.plan, self.pieces, self.survey, self.classes, self.coding = plan, pieces, survey, classes, coding
-        ignore_case = plan.options.ignore_case
-        self.columns = fitted_columns(survey, plan.names, pieces[0].numbers, ignore_case)
-        self.encoding = Encoding(self.columns, ignore_case)
-        self._reader = Reader(self.encoding, pieces[0].numbers, pieces[0].categories)
-        self._lookup = class_lookup(classes, ignore_case)
-        self.class_totals = np.zeros(len(classes))
-        for label, total in survey.labels.items():
-            self.class_totals[self._lookup[label]] += total
-        self.size = 8 * sum(survey.counts) * (self.encoding.width + 2)
-        self.held = self.size <= plan.spare_memory
-        self.rows = self._rows(pieces, survey.counts, self.held)
+    plan: Plan
+    pieces: Sequence[SamplePiece]
+    survey: Survey
+    encoding: Encoding
+    always_compressed: bool = False
 
-    def encode(self, pieces: Sequence[SamplePiece]) -> list[EncodedPiece]:
-        return [EncodedPiece(piece, self._reader, self._lookup) for piece in pieces]
+    @staticmethod
+    def of(plan: Plan, pieces: Sequence[SamplePiece], terms: Sequence[Term]) -> "TrainingSet":
+        """One pass, which fits the terms."""
+        surveyor, ignore_case = Surveyor(terms, 2**31), plan.options.ignore_case
+        survey = surveyor.survey(plan.runner, pieces)
+        return TrainingSet(plan, pieces, survey, Encoding(surveyor.fitted(survey, ignore_case), ignore_case))
 
-    def _rows(self, pieces: Sequence[SamplePiece], counts: Sequence[int], hold: bool) -> Rows:
-        return rows_of(self.encode(pieces), counts, self.plan.runner, hold)
+    def fit_terms(self, terms: Sequence[Term]) -> Sequence[Term]:
+        return TrainingSet.of(self.plan, self.pieces, terms).encoding.terms
 
-    def problem(self, budget: Budget) -> Problem:
-        budget = replace(budget, threads=self.plan.threads)
-        return weighted_problem(self.rows, self.coding, self.class_totals, self.class_totals, self.plan.options, budget)
+    def with_terms(self, fitted: Sequence[Term], always_compressed: bool = False) -> "TrainingSet":
+        """The same samples in another encoding, with no pass."""
+        encoding = Encoding(fitted, self.encoding.ignore_case)
+        return TrainingSet(self.after_holding, self.pieces, self.survey, encoding, always_compressed)
 
-    def folds(self, count: int, option: str) -> Iterator[tuple["TrainingSet", Sequence[SamplePiece]]]:
-        """Each fold's training set, with an encoding of its own, and the pieces that it holds out."""
-        hands = self._deal(count, option)
-        # Half, as a fold is still in use while the next is made.
-        plan = replace(self.plan, spare_memory=(self.plan.spare_memory - self.held * self.size) / 2)
-        for fold in range(min(count, sum(self.survey.counts))):
-            inside, outside = (
-                [hand.side(piece, fold, held_out) for piece, hand in zip(self.pieces, hands, strict=True)]
-                for held_out in (False, True)
+    @cached_property
+    def count(self) -> int:
+        return sum(self.survey.counts)
+
+    @cached_property
+    def class_totals(self) -> Floats:
+        return self._by_class(self.survey.label_totals)
+
+    @cached_property
+    def class_rows(self) -> Floats:
+        return self._by_class(self.survey.label_rows)
+
+    def _by_class(self, by_label: Mapping[str, float]) -> Floats:
+        classes = [self.plan.lookup[label] for label in by_label]
+        return np.bincount(classes, list(by_label.values()), len(self.plan.classes)).astype(np.float64)
+
+    @property
+    def dense(self) -> bool:
+        width, cells = self.encoding.width, self.encoding.cells
+        is_small = self.count * width <= _SMALL_TABLE
+        return not self.always_compressed and (is_small or (self.encoding.listed and 3 * cells > width))
+
+    @property
+    def dense_size(self) -> int:
+        return 8 * self.count * (self.encoding.width + 2)
+
+    @property
+    def size(self) -> float:
+        """Bytes of the encoded rows."""
+        return self.dense_size if self.dense else 12 * self.count * (self.encoding.cells + 2)
+
+    @property
+    def held(self) -> bool:
+        return self.size <= self.plan.spare_memory
+
+    @property
+    def after_holding(self) -> Plan:
+        """For a set that is made from this one. It gets half, as one fold is still in use while the next is made."""
+        holds = "rows" in vars(self) and self.held
+        return replace(self.plan, spare_memory=(self.plan.spare_memory - holds * self.size) / 2)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.rows_of(self.pieces, self.survey.counts, self.held)
+
+    def rows_of(self, pieces: Sequence[SamplePiece], counts: Sequence[int], hold: bool = False) -> Rows:
+        """Any pieces, of `counts` samples each, in this encoding."""
+        placed = zip(pieces, counts, accumulate(counts, initial=0), strict=False)
+        encoded = partial(EncodedPiece, self.encoding, self.plan.lookup, self.dense, hold)
+        partitions = [encoded(piece, start) for piece, count, start in placed if count]
+        stored = None if self.dense else int(sum(counts) * self.encoding.cells)
+        return Rows(partitions, sum(counts), self.encoding.width, self.plan.runner, not self.dense, stored)
+
+    def problem(self, budget: Budget, earlier_totals: Floats | float = 0) -> Problem:
+        """`earlier_totals` are the class totals that a parent model has seen."""
+        totals, budget = self.class_totals + earlier_totals, replace(budget, threads=self.plan.threads)
+        if not np.isfinite(2 * totals.sum()):
+            raise _unusable_weights()
+        problem = Problem(self.rows, self.plan.coding, self.class_totals, None, budget, self.encoding.prior)
+        if self.plan.options.class_weight == "none":
+            return problem
+        factors = totals.mean() / totals
+        if not np.isfinite(factors).all():
+            raise _unusable_weights()
+        rows = with_factors(self.rows, factors)
+        return replace(problem, rows=rows, class_totals=self.class_totals * factors, class_factors=factors)
+
+    def classifier(self, coefficients: Floats) -> Classifier:
+        """Of a solver's (discriminants, 1 + d) coefficients, with its scores taken as log odds."""
+        plan, encoding = self.plan, self.encoding
+        weights, bias = np.array(coefficients[:, 1:].T, order="C"), coefficients[:, 0].astype(np.float64)
+        for encoder, positions in zip(encoding.encoders, encoding.feature_positions, strict=True):
+            part = weights[positions]
+            bias += encoder.centre(part)
+            weights[positions] = part
+        return Classifier(
+            plan.classes,
+            plan.coding,
+            encoding,
+            weights,
+            bias,
+            rule=DecisionRule.of(vars(plan.options), plan.classes),
+            missing=plan.options.missing,
+            spellings=plan.columns.spellings,
+            label_input=plan.label_input,
+        )
+
+    def folds(self, count: int, terms: Sequence[Term] | None = None) -> Iterator["Fold"]:
+        """Each with `terms`, by default the request's, fitted to its own rows.
+
+        A fold is passed over if it would hold out nothing, or lack a class to learn.
+        """
+        pieces = list(map(FoldedPiece, self.pieces, self._folds(count)))
+        plan = self.after_holding
+        for fold in range(count):
+            inside, outside = ([piece.side(fold, held_out) for piece in pieces] for held_out in (False, True))
+            counts: list[int] = plan.runner.reduce(outside, _count, add)
+            learnt = plan.runner.reduce(inside, _count, add) if plan.time_column else [self.count - sum(counts)]
+            if sum(counts) and sum(learnt):
+                training = TrainingSet.of(plan, inside, plan.columns.terms if terms is None else terms)
+                if training.class_rows.all():
+                    yield Fold(fold, training, outside, counts)
+
+    def _folds(self, count: int) -> Sequence[Folds]:
+        plan, seed = self.plan, self.plan.options.seed
+        groups = None
+        if plan.group_column:
+            census = Census.of(plan.runner, self.pieces, [plan.group_column], plan.lookup)
+            groups = GroupFolds.of(census, [plan.group_column], count, seed)
+        if plan.time_column:
+            return [TimeFolds.of(plan.runner, self.pieces, plan.time_column, count, groups)] * len(self.pieces)
+        if groups is None and self._copies:
+            groups = GroupFolds.of(self._copies, self.pieces[0].inputs, count, seed)
+        if groups:
+            return [groups] * len(self.pieces)
+        return stratified(plan.runner, self.pieces, plan.lookup, len(plan.classes), count, seed)
+
+    @cached_property
+    def _copies(self) -> Census | None:
+        return copies(self.plan.runner, self.pieces, self.count, self.plan.lookup)
+
+
+@dataclass(frozen=True)
+class Fold:
+    index: int
+    training: TrainingSet
+    held_out: Sequence[SamplePiece]
+    counts: Sequence[int]
+    """The held-out rows of each piece."""
+
+    @property
+    def held_out_rows(self) -> Rows:
+        return self.training.rows_of(self.held_out, self.counts)
+
+
+@dataclass
+class EncodedPiece:
+    """The solvers' `Partition`. With `hold`, it keeps its blocks from the first pass on."""
+
+    encoding: Encoding
+    classes: Lookup
+    dense: bool
+    hold: bool
+    piece: SamplePiece
+    start: int
+    _held: list[Block] | None = field(default=None, repr=False)
+
+    def blocks(self) -> Iterator[Block]:
+        if self.hold and self._held is None:
+            self._held = list(self._encoded())
+        return self._encoded() if self._held is None else iter(self._held)
+
+    def _encoded(self) -> Iterator[Block]:
+        samples = self.piece.open()
+        classes = samples.classes(self.classes)
+        for rows, parts in self.encoding.blocks(samples.frame, Ignored(), len(self.classes) - 1):
+            weights, margins = (None if each is None else each[rows] for each in (samples.weights, samples.margins))
+            yield Block(
+                self.encoding.joined(parts, self.dense), classes[rows], weights, margins, self.start + rows.start
             )
-            yield TrainingSet(plan, inside, plan.survey(inside), self.classes, self.coding), outside
-
-    def tuning_folds(self, count: int, budget: Budget) -> Iterator[tuple[Problem, Rows]]:
-        for fold, outside in self.folds(count, "tune"):
-            counts = [whole - inside for whole, inside in zip(self.survey.counts, fold.survey.counts, strict=True)]
-            problem = fold.problem(budget)
-            held_out = fold._rows(outside, counts, hold=False)
-            yield problem, _with_factors(held_out, problem.class_factors)
-
-    def _deal(self, count: int, option: str) -> list[Hand]:
-        hands = deal_out(self.plan.runner, self.pieces, self._lookup, len(self.classes), count, self.plan.options.seed)
-        sizes = hands[0].deal.sizes
-        if sizes.min() < 2:
-            label = self.classes[sizes.argmin()]
-            message = f"Class {quoted(label)} has too few rows for {option}: each fold must learn it."
-            raise invalid_at(f"/options/{option}", "too_few_samples", message)
-        if option == "cv" and count > sizes.sum():
-            raise invalid_at("/options/cv", "too_few_samples", f"There are {count} folds for {sizes.sum()} rows.")
-        return hands
 
 
-def rows_of(pieces: Sequence[EncodedPiece], counts: Sequence[int], runner: Runner, hold: bool) -> Rows:
-    placed = zip(pieces, counts, accumulate(counts, initial=0), strict=False)
-    partitions = [replace(piece, start=start, hold=hold) for piece, count, start in placed if count]
-    return Rows(partitions, sum(counts), pieces[0].reader.encoding.width, runner)
+def _count(piece: SamplePiece) -> list[int]:
+    return [len(piece.open())]
 
 
-def weighted_problem(
-    rows: Rows, coding: Coding, totals: Floats, all_totals: Floats, options: Options, budget: Budget
-) -> Problem:
-    """`totals` are the class weights in `rows`; `all_totals` also count what a parent model has seen."""
-    if not np.isfinite(2 * all_totals.sum()):
-        raise invalid_at("/sample_weights", "overflow", "The weights are too large to add up. Rescale them.")
-    if options.class_weight == "none":
-        return Problem(rows, coding, totals, None, budget)
-    factors = all_totals.mean() / all_totals
-    return Problem(_with_factors(rows, factors), coding, totals * factors, factors, budget)
+def _unusable_weights() -> Exception:
+    return invalid_at("/sample_weights", "overflow", "The weights are too large or too unequal. Rescale them.")
 
 
-def _with_factors(rows: Rows, factors: Floats | None) -> Rows:
+def with_factors(rows: Rows, factors: Floats | None) -> Rows:
+    """With each class's weights multiplied by its factor."""
     return rows if factors is None else rows.map(partial(_reweighted, factors))
 
 

@@ -9,29 +9,33 @@ import numpy as np
 from lindisc.criteria.base import Criterion, Options
 from lindisc.criteria.registry import CRITERIA
 from lindisc.datasets.sample_sets import opened_source
-from lindisc.encoders.encoding import Gaps
+from lindisc.encoders.encoding import Encoding
 from lindisc.errors import InvalidInput
 from lindisc.execution.context import Context
-from lindisc.execution.memory import HELD_SHARE, PassCost
+from lindisc.execution.memory import HELD_SHARE
 from lindisc.matrix.arrays import Floats
-from lindisc.matrix.rows import add
 from lindisc.matrix.runner import Threads
-from lindisc.model.calibration import Scale
+from lindisc.model.calibration import recalibrate
+from lindisc.model.classifier import Classifier
+from lindisc.model.decision import DecisionRule
 from lindisc.schemas.decoding import Body, decode_samples
 from lindisc.schemas.models import Model
 from lindisc.schemas.names import new_model_id
 from lindisc.schemas.requests import UpdateRequest
-from lindisc.scoring.evaluate import encoded_for, no_samples
-from lindisc.store.cache import Scorer
+from lindisc.scoring.evaluate import labelled_pieces, measure
 from lindisc.store.database import now
 from lindisc.store.locks import in_turn
-from lindisc.tables.samples import EncodedPiece, dropped_notices
-from lindisc.training.fit import Fit, scale_of
+from lindisc.store.models import StoredModel
+from lindisc.tables.samples import SamplePiece, no_samples
+from lindisc.training.columns import ColumnChoice
+from lindisc.training.fit import Fit, finite, keeps_probabilities
+from lindisc.training.learn import budget_for, provenance
 from lindisc.training.prepare import check_margins
-from lindisc.training.progress import ProgressWriter
-from lindisc.training.report import review
-from lindisc.training.train import SCALE_STATE, Trained, budget_for, finished
-from lindisc.training.training_set import rows_of, weighted_problem
+from lindisc.training.report import CURVATURE, finished
+from lindisc.training.review import review
+from lindisc.training.survey import Surveyor
+from lindisc.training.train import Trained
+from lindisc.training.training_set import Plan, TrainingSet
 
 
 def update(context: Context, name: str, body: Body) -> Trained:
@@ -43,13 +47,14 @@ def update(context: Context, name: str, body: Body) -> Trained:
 
 def _stored_update(context: Context, name: str, request: UpdateRequest, matrix: Floats | None) -> Trained:
     while True:
-        parent, state = context.models.load(name)
-        model, state = _updated(context, parent, state, request, matrix)
+        parent, classifier, state = context.models.load(name)
+        stored = _updated(context, parent, classifier, state, request, matrix)
+        model = stored.facts
         with context.database.transaction():
             # If the alias moved meanwhile, committing would undo that move. So begin again.
             if context.models.ready_id(name) != parent.id:
                 continue
-            context.models.add(model, state)
+            context.models.add(stored)
             if name != parent.id:
                 context.aliases.point(name, model.id)
             if request.replace:
@@ -57,9 +62,9 @@ def _stored_update(context: Context, name: str, request: UpdateRequest, matrix: 
             return Trained("stored", model.id, context.models.show(model.id))
 
 
-def _refusal(parent: Model, criterion: Criterion[Any], options: Options, scorer: Scorer) -> InvalidInput:
+def _refusal(parent: Model, criterion: Criterion[Any], options: Options, classifier: Classifier) -> InvalidInput:
     solver = f" with solver {parent.options['solver']}" if "solver" in parent.options else ""
-    if criterion.state_shapes(options, scorer.encoding.width, scorer.coding):
+    if criterion.state_shapes(options, classifier.encoding.width, classifier.coding):
         reason = "its moments were too large to keep, or too ill-conditioned to stand for its samples"
     else:
         reason = "its weights depend on every sample, which a model does not keep"
@@ -71,64 +76,65 @@ def _refusal(parent: Model, criterion: Criterion[Any], options: Options, scorer:
 
 
 def _updated(
-    context: Context, parent: Model, state: dict[str, Floats], request: UpdateRequest, matrix: Floats | None
-) -> tuple[Model, dict[str, Floats]]:
-    began = time.monotonic()
-    criterion, scorer = CRITERIA[parent.criterion], Scorer(parent)
+    context: Context,
+    parent: Model,
+    old: Classifier,
+    state: dict[str, Floats],
+    request: UpdateRequest,
+    matrix: Floats | None,
+) -> StoredModel:
+    began, criterion = time.monotonic(), CRITERIA[parent.criterion]
     options = criterion.options.model_validate(parent.options | {"cv": None})
     if not state:
-        raise _refusal(parent, criterion, options, scorer)
+        raise _refusal(parent, criterion, options, old)
     check_margins(criterion, options, request.margins)
-    prior = Scale(parent.probability_scale, float(state.pop(SCALE_STATE)))
-    with opened_source(context, request, matrix, scorer.encoding) as source:
-        pieces = encoded_for(scorer, request, source)
-        cost = PassCost.of([piece.samples for piece in pieces], scorer.encoding.width, len(parent.classes))
-        threads = cost.threads(context.settings.threads, context.memory)
+    calibration = replace(old.calibration, curvature=state.pop(CURVATURE))
+
+    with opened_source(context, request, matrix, old) as source:
+        encoding, pieces, threads = labelled_pieces(context, old, request, source)
         runner = Threads(threads)
-        counts, totals, gaps, dropped = runner.reduce(pieces, _count, add)
-        if not sum(counts):
+        # Scoring them first refuses what the model cannot read, and finds what to warn of.
+        seen = measure(runner, pieces, old, encoding)
+        if seen.measures is None:
             raise no_samples()
         # Records are slow to encode, so they are held if there is room.
-        size = 8 * sum(counts) * (scorer.encoding.width + 2)
-        hold = bool(request.records) and size <= HELD_SHARE * context.memory
-        rows = rows_of(pieces, counts, runner, hold)
-        all_totals = totals + parent.class_totals
-        budget = budget_for(context, options, context.memory - hold * size, began, ProgressWriter(context, None))
-        budget = replace(budget, threads=threads)
-        problem = weighted_problem(rows, scorer.coding, totals, all_totals, options, budget)
+        spare = HELD_SHARE * context.memory if request.records else 0
+        columns = ColumnChoice([], [], set(), list(old.inputs.values()), [])
+        plan = Plan(columns, old.classes, old.coding, options, runner, threads, spare, old.label_input)
+        samples = TrainingSet(plan, pieces, Surveyor([], 2**31).survey(runner, pieces), encoding)
+        budget = budget_for(context, options, context.memory - samples.held * samples.size, began)
         try:
-            solution = criterion.update(problem, options, state)
+            solution = finite(criterion.update(samples.problem(budget, np.array(parent.class_totals)), options, state))
+            classifier = samples.classifier(solution.coefficients)
+            if not keeps_probabilities(criterion, options):
+                scores = review(samples.rows, replace(classifier, rule=DecisionRule()), samples.class_rows).sample
+                assert scores.weights is not None
+                calibration = recalibrate(scores.x.to_array(), scores.classes, scores.weights, old.coding, calibration)
         except np.linalg.LinAlgError:
             raise _overflow() from None
-        found = review(rows, scorer.coding, solution, scorer.encoding.means)
-    changes = {
-        "id": new_model_id(),
-        "parent": parent.id,
-        "created_at": now(),
-        "dataset": request.dataset,
-        "class_totals": all_totals.tolist(),
-        "cross_validation": None,
-        "tuning": None,
-    }
-    fitted = Fit(solution, found, scale_of(criterion, options, found, prior), options)
-    notices = [*gaps.notices(), *dropped_notices(dropped)]
-    model, state = finished(
-        parent.model_copy(update=changes), fitted, scorer.encoding, notices, time.monotonic() - began
-    )
-    if not state:  # One wild sample must not end a stream of updates, least of all with `replace`.
+        classifier = replace(classifier, calibration=calibration, encoding=_widened(encoding, pieces))
+        changes = {
+            "id": new_model_id(),
+            "parent": parent.id,
+            "created_at": now(),
+            "class_totals": (samples.class_totals + parent.class_totals).tolist(),
+            **provenance(context, request.dataset),
+        }
+        facts, fitted = parent.model_copy(update=changes), Fit(samples, classifier, solution, options)
+        model = finished(facts, fitted, seen.notices(), time.monotonic() - began)
+    if not model.state:  # One wild sample must not end a stream of updates, least of all with `replace`.
         raise _overflow()
-    return model, state
+    return model
+
+
+def _widened(encoding: Encoding, pieces: list[SamplePiece]) -> Encoding:
+    """With the new samples counted as seen."""
+    if encoding.encoded_already:
+        return Encoding(encoding.terms, encoding.ignore_case)
+    return Encoding(encoding.by_term([each.widened(pieces) for each in encoding.encoders]), encoding.ignore_case)
 
 
 def _overflow() -> InvalidInput:
     return InvalidInput(
         "overflow", "These samples, added to what the model has learnt, give numbers too large to keep."
     )
-
-
-def _count(piece: EncodedPiece) -> tuple[list[int], Floats, Gaps, int]:
-    kept, gaps = piece.samples.open(), Gaps()
-    totals = np.zeros(len(piece.classes) - 1)
-    for block in piece.encode(kept, gaps):
-        totals += np.bincount(block.classes, block.weights, len(totals))
-    return [len(kept.labels.codes)], totals, gaps, kept.dropped

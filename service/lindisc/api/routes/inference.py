@@ -17,7 +17,7 @@ from lindisc.schemas.inference import (
     ServerHealth,
     ServerMetadata,
 )
-from lindisc.scoring.inference import Target, find, infer, infer_if_light, metadata
+from lindisc.scoring.inference import Target, infer, infer_if_light, metadata, model_id
 
 routes = Routes("inference")
 
@@ -45,7 +45,11 @@ async def score_tensors(request: Request) -> Response:
     service, incoming = service_of(request), Incoming(request)
     target, json_length = Target(**request.path_params), _json_length(request)
     small = await incoming.small()
-    reply = None if small is None else infer_if_light(service.context, target, small, json_length)
+    reply = (
+        None
+        if small is None
+        else await service.context.classifiers.loaded(infer_if_light, service.context, target, small, json_length)
+    )
     if reply is None:
         async with incoming.queued(service.jobs.scoring) as (body, _):
             reply = await service.jobs.score(infer, target, body, json_length)
@@ -56,13 +60,14 @@ async def score_tensors(request: Request) -> Response:
 
 async def describe_model(request: Request) -> Response:
     """Show the tensors that a model takes and gives."""
-    return json_reply(metadata(service_of(request).context, Target(**request.path_params)))
+    context = service_of(request).context
+    return json_reply(await context.classifiers.loaded(metadata, context, Target(**request.path_params)))
 
 
 async def check_model(request: Request) -> Response:
     """Check that a model can score."""
     target = Target(**request.path_params)
-    find(service_of(request).context, target)
+    model_id(service_of(request).context, target)
     return json_reply(ModelReadiness(name=target.name, ready=True))
 
 

@@ -43,7 +43,9 @@ async def score_samples(request: Request) -> Response:
     """Score samples."""
     service, incoming = service_of(request), Incoming(request)
     small = await incoming.small()
-    reply = None if small is None else predict_if_light(service.context, small)
+    reply = (
+        None if small is None else await service.context.classifiers.loaded(predict_if_light, service.context, small)
+    )
     if reply is None:
         async with incoming.queued(service.jobs.scoring) as (body, _):
             reply = await service.jobs.score(predict, body, request.scope["granted"] > Access.SCORE)
@@ -79,7 +81,7 @@ async def score_file(request: Request, parameters: Annotated[ScoreFileParameters
     names the model that scored, and `Lindisc-Warnings` holds the warnings as a JSON array.
     """
     service = service_of(request)
-    service.context.scorers.get(parameters.model)  # A wrong name is refused before the upload.
+    service.context.classifiers.ready_id(parameters.model)  # A wrong name is refused before the upload.
     target = service.context.temporary_path()
     try:
         async with Incoming(request, is_file=True).queued(service.jobs.scoring) as (body, _):
