@@ -128,6 +128,10 @@ class Encoder:
         """(terms, scores): the standard deviation of what each term adds. NaN has it measured on the samples."""
         return np.array([term.get("influence") or [np.nan] * weights.shape[1] for term in self.terms], np.float64)
 
+    def words(self, frame: Frame, row: int, weights: Floats) -> list[dict[str, Any]]:
+        """What adds most to one score of one row, as `schemas.results.Word`. The weights are (features,)."""
+        return []
+
     def widened(self, pieces: Sequence[SamplePiece]) -> Sequence[Term]:
         """The terms after an update with these samples. Their features must not change."""
         return self.terms

@@ -7,10 +7,11 @@ from typing import Literal
 from lindisc.errors import Notice, quoted
 from lindisc.matrix.arrays import Mask
 
-Oddity = Literal["missing_values", "unseen_category", "far_values"]
+Oddity = Literal["missing_values", "unseen_category", "unseen_words", "far_values"]
 _MESSAGES: dict[Oddity, str] = {
     "missing_values": "Missing cells were scored as in training, or else as the training average",
     "unseen_category": "Categories not seen in training were scored as the training average",
+    "unseen_words": "Texts that share nothing with those of training were scored as if they were empty",
     "far_values": "Numbers lie far outside those of training, so their scores may mean little. Check their unit",
 }
 

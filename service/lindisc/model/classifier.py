@@ -106,6 +106,17 @@ class Classifier:
         """(n, discriminants, terms): they add up to a score less the baseline."""
         return self._by_term(parts) - self.term_averages
 
+    def words(self, frame: Frame, encoding: Encoding, first: int, scores: Floats) -> list[list[dict[str, Any]]]:
+        """For the frame's rows from `first` on, the words behind each label. Nothing for a model that has none."""
+        if encoding.listed:
+            return []
+        encoders = list(zip(encoding.encoders, self.weights_by_encoder, strict=True))
+        deciding = np.minimum(self.decide(scores), scores.shape[1] - 1).tolist()
+        return [
+            [word for encoder, weights in encoders for word in encoder.words(frame, row, weights[:, score])]
+            for row, score in enumerate(deciding, first)
+        ]
+
     def _by_term(self, parts: Sequence[Matrix]) -> Floats:
         encoding = self.encoding
         sums = np.empty((parts[0].shape[0], len(self.bias), len(encoding.terms)))

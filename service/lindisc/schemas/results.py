@@ -5,6 +5,17 @@ from typing import Any
 from lindisc.schemas.common import Caution, Reply, Tally
 
 
+class Word(Reply):
+    """What one word of a text adds to the score of the sample's label; of two classes, to the only score."""
+
+    column: str
+    """The text's column."""
+    word: str
+    """In lower case."""
+    value: float
+    """By itself, by its grams, and by half of each pair that it is in."""
+
+
 class Prediction(Reply):
     """A model's decisions, in the order of the samples."""
 
@@ -24,6 +35,8 @@ class Prediction(Reply):
     """The terms, in the order of the contributions. Only with `explain`."""
     baseline: list[float] | None = None
     """The scores of the average training sample. Only with `explain`."""
+    words: list[list[Word]] | None = None
+    """Per sample, the 20 strongest words of each text, in that order. Only with `explain`, for a model of text."""
     warnings: list[Caution]
     """Cells that were missing, unseen or far outside those of training."""
 

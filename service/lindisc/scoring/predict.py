@@ -69,7 +69,7 @@ def check_reply_size(context: Context, classifier: Classifier, rows: int, explai
 def prediction(classifier: Classifier, source: Source, with_probabilities: bool, explain: bool) -> dict[str, Any]:
     """The fields of a Prediction, with its numbers as arrays."""
     encoding, oddities = classifier.encoding.for_source(source), Oddities()
-    blocks, contributions = [], []
+    blocks, contributions, words = [], [], []
     for piece in source.pieces:
         frame = frame_of(piece)
         classifier.refuse_holes(frame, encoding)
@@ -77,6 +77,7 @@ def prediction(classifier: Classifier, source: Source, with_probabilities: bool,
             blocks.append(scores)
             if explain:
                 contributions.append(check_finite(classifier.contributions(parts), frame, rows.start))
+                words += classifier.words(frame, encoding, rows.start, scores)
     scores = _joined(blocks)
     fields: dict[str, Any] = {
         "model": classifier.id,
@@ -90,6 +91,8 @@ def prediction(classifier: Classifier, source: Source, with_probabilities: bool,
     if explain:
         fields["contributions"] = _joined(contributions)
         fields["columns"], fields["baseline"] = classifier.encoding.names, classifier.baseline
+    if words:
+        fields["words"] = words
     return fields
 
 

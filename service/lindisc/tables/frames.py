@@ -1,9 +1,9 @@
 """A run of rows from a matrix, from records or from a file, behind one interface for the encoder."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,13 @@ from lindisc.tables.table import Input, Piece, Texts
 Names = tuple[str, ...]
 
 
+class RowWise(Protocol):
+    def take(self, rows: Integers) -> Self: ...
+
+
+R = TypeVar("R", bound=RowWise)
+
+
 class Frame:
     """A `Piece` that is open already. It remembers the columns that it has converted."""
 
@@ -26,6 +33,7 @@ class Frame:
         self._texts: dict[str, Texts] = {}
         self._dates: dict[str, Floats] = {}
         self._complete: dict[Names, bool] = {}
+        self._derived: dict[tuple[str, object], Any] = {}
 
     def open(self) -> "Frame":
         return self
@@ -67,6 +75,13 @@ class Frame:
         """Each cell's text. A missing one is empty."""
         texts = self.texts(name)
         return list(map([*texts.levels, ""].__getitem__, texts.codes.tolist()))
+
+    def derived(self, name: str, make: Callable[["Frame", str], R]) -> R:
+        """An encoder's costly reading of a column. It is made once, for this frame and all that are taken from it."""
+        if (name, make) not in self._derived:
+            self._derived[name, make] = make(self, name)
+        found: R = self._derived[name, make]
+        return found
 
     def take(self, rows: Integers) -> "Frame":
         """Some of the rows. Its errors name the row of the whole table."""
@@ -147,6 +162,9 @@ class TakenFrame(Frame):
 
     def dates(self, name: str) -> Floats:
         return self._whole.dates(name)[self._rows]
+
+    def derived(self, name: str, make: Callable[[Frame, str], R]) -> R:
+        return self._whole.derived(name, make).take(self._rows)
 
     def row_number(self, index: int) -> int:
         return self._whole.row_number(int(self._rows[index]))

@@ -1,0 +1,147 @@
+"""A text: a feature for each fragment of its vocabulary. A missing cell is an empty text, which adds nothing."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from lindisc.encoders.base import Encoder, Term, TermFields
+from lindisc.encoders.oddities import Oddities
+from lindisc.encoders.text.tokeniser import Bags, readable
+from lindisc.encoders.text.vocabulary import LONGEST_FRAGMENT, MOST_FRAGMENTS, Candidates, Vocabulary
+from lindisc.matrix.arrays import Floats
+from lindisc.matrix.compressed import CompressedMatrix
+from lindisc.matrix.matrix import Matrix
+from lindisc.solvers.problem import Prior
+from lindisc.tables.frames import Frame
+from lindisc.tables.samples import Samples
+from lindisc.tables.table import Column
+
+LONGEST_TEXT = 1_000_000
+_PRECISION = 0.2
+"""Of a fragment's weight in log odds. Most training texts can be separated, so without it weights have no bound."""
+_WORDS_SHOWN = 20
+
+Summary = tuple[list[Candidates], set[str]]
+"""Each term's candidates, and the labels."""
+
+
+class TextFields(TermFields):
+    vocabulary: Annotated[str, Field(max_length=MOST_FRAGMENTS * (LONGEST_FRAGMENT + 1))]
+    """A line for each fragment."""
+    worths: Annotated[list[Annotated[float, Field(ge=1e-6, le=1e6)]], Field(max_length=MOST_FRAGMENTS)]
+    cells: Annotated[float, Field(ge=0, le=MOST_FRAGMENTS)]
+    """The fragments in an average training text."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        *lines, rest = self.vocabulary.split("\n")
+        if rest or not len(set(lines) - {""}) == len(lines) == len(self.worths):
+            raise ValueError("expected a vocabulary of different lines, each with a line end and a worth")
+        return self
+
+
+class Prose(Encoder):
+    types = ("text",)
+    reads = "text"
+    fields = TextFields
+    listed = False
+
+    def __init__(self, terms: Sequence[Term], ignore_case: bool | None) -> None:
+        super().__init__(terms, ignore_case)
+        self._vocabularies = [Vocabulary(term["vocabulary"], term["worths"]) for term in terms]
+        self.widths = np.array([len(vocabulary) for vocabulary in self._vocabularies])
+        self.means = np.zeros(self.widths.sum())
+        """Words are explained against an empty text, since those that a text lacks are no reason to give."""
+
+    @classmethod
+    def claims(cls, column: Column, rows: int, automatic: bool) -> bool:
+        return automatic and column.role == "prose"
+
+    @classmethod
+    def summarise(cls, terms: Sequence[Term], samples: Samples) -> Summary:
+        found = [Candidates.of(_bags(samples.frame, term["name"]), samples.weights, samples.total) for term in terms]
+        return found, set(samples.totals(samples.labels))
+
+    @classmethod
+    def merge(cls, left: Summary, right: Summary) -> Summary:
+        return [one + other for one, other in zip(left[0], right[0], strict=True)], left[1] | right[1]
+
+    @classmethod
+    def fitted(cls, terms: Sequence[Term], summary: Summary, ignore_case: bool | None) -> list[Term]:
+        found, labels = summary
+        return [term | each.fields(len(labels) * len(terms)) for term, each in zip(terms, found, strict=True)]
+
+    def encode(self, frame: Frame, oddities: Oddities) -> Matrix:
+        parts = []
+        for column, vocabulary in zip(self.columns, self._vocabularies, strict=True):
+            bags = _bags(frame, column)
+            parts.append(vocabulary.features(bags))
+            if oddities.wanted and np.count_nonzero(blank := parts[-1].counts == 0):
+                empty = bags.frequencies.counts == 0
+                oddities.count("missing_values", [column], empty[:, None])
+                oddities.count("unseen_words", [column], (blank & ~empty)[:, None])
+        if len(parts) == 1:
+            return parts[0]
+        places = [np.arange(span.start, span.stop, dtype=np.int32) for span in self.spans()]
+        return CompressedMatrix.overlaid([x.placed(at, len(self.means)) for x, at in zip(parts, places, strict=True)])
+
+    @property
+    def cells(self) -> float:
+        return float(sum(term["cells"] for term in self.terms))
+
+    def prior(self) -> Prior:
+        return Prior(np.ones(len(self.means), bool), np.full(len(self.means), _PRECISION))
+
+    def feature_names(self) -> list[str]:
+        return [f"{term['name']}:{line}" for term in self.terms for line in term["vocabulary"].split("\n")[:-1]]
+
+    def words(self, frame: Frame, row: int, weights: Floats) -> list[dict[str, Any]]:
+        found = []
+        for term, column, vocabulary, span in zip(
+            self.terms, self.columns, self._vocabularies, self.spans(), strict=True
+        ):
+            cells = frame.texts(column)
+            words, effects = vocabulary.word_effects(
+                cells.levels[code] if (code := cells.codes[row]) >= 0 else "", weights[span]
+            )
+            found += [
+                {"column": term["name"], "word": readable(words[index]), "value": float(effects[index])}
+                for index in _greatest(np.abs(effects))
+            ]
+        return found
+
+    def shapes(self, weights: Floats, errors: Floats | None) -> list[dict[str, Any]]:
+        """Grams are left out, as they are hard to read and mostly repeat the words."""
+        shapes = []
+        for vocabulary, span in zip(self._vocabularies, self.spans(), strict=True):
+            (whole,) = vocabulary.fragments.are_words().nonzero()
+            sides = [-weights[span, 0], weights[span, 0]] if weights.shape[1] == 1 else weights[span].T
+            strongest = []
+            for label, side in enumerate(sides):
+                chosen = whole[_greatest(side[whole])]
+                words = [readable(vocabulary.fragments[index]) for index in chosen]
+                strongest.append({"label": label, "words": words, "weights": side[chosen].tolist()})
+            shapes.append({"words": strongest})
+        return shapes
+
+
+def _greatest(values: Floats) -> list[int]:
+    """The places of the greatest values above 0, from the greatest down."""
+    least = np.partition(values, -_WORDS_SHOWN)[-_WORDS_SHOWN] if len(values) > _WORDS_SHOWN else 0
+    (places,) = ((values >= least) & (values > 0)).nonzero()
+    greatest: list[int] = places[np.argsort(-values[places], kind="stable")[:_WORDS_SHOWN]].tolist()
+    return greatest
+
+
+def _bags(frame: Frame, column: str) -> Bags:
+    return frame.derived(column, _tokenised)
+
+
+def _tokenised(frame: Frame, column: str) -> Bags:
+    texts = frame.strings(column)
+    if max(map(len, texts), default=0) > LONGEST_TEXT:
+        row = next(row for row, text in enumerate(texts) if len(text) > LONGEST_TEXT)
+        raise frame.refuse(row, column, "text_too_long", f"A text may have {LONGEST_TEXT:,} characters. Shorten it.")
+    return Bags.of(texts)
