@@ -1,5 +1,5 @@
-# Any Debian-based image with Python 3.11 to 3.13 and its venv module will do.
-ARG BASE_IMAGE=python:3.13-slim
+# Any Debian-based image with Python 3.11 to 3.14 and its venv module will do.
+ARG BASE_IMAGE=python:3.14-slim
 
 FROM ${BASE_IMAGE} AS build
 WORKDIR /source

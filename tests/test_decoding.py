@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lindisc.errors import InvalidInput, TooLarge
-from lindisc.schemas import decoding
+from lindisc.schemas import decoding, lazy_json
 from lindisc.schemas.requests import SampleSet
 
 numbers = st.one_of(st.floats(allow_nan=False, allow_infinity=False).map(repr), st.integers(-(2**70), 2**70).map(str))
@@ -57,7 +57,7 @@ def bodies(draw):
 def outcome(body, **constants):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in constants.items():
-            patch.setattr(decoding, name, value)
+            patch.setattr(lazy_json if name == "_SLICE" else decoding, name, value)
         try:
             request, matrix = decoding.decode_samples(SampleSet, body, 1e9)
         except InvalidInput:

@@ -136,5 +136,37 @@ def test_a_resumed_upload_is_refused_and_replaces_nothing(server):
     assert succeeded(server.get("/datasets/resumed")) == kept
 
 
+def test_a_conditional_write_overwrites_nothing(server):
+    free, taken, table = {"If-None-Match": "*"}, {"If-Match": "*"}, b"x,y\n1,a\n2,b\n"
+    for path, body in {"/datasets/once": table, "/aliases/once": b'{"model": "http-line"}'}.items():
+        refused(server.put(path, content=body, headers=taken), 412)
+        first = succeeded(server.put(path, content=body, headers=free))
+        for headers in (free, {"If-Match": '"tag"'}):
+            refused(server.put(path, content=body, headers=headers), 412, "precondition_failed")
+        assert succeeded(server.get(path))["name"] == first["name"]
+        assert server.put(path, content=body, headers=taken).status_code == 200
+
+    late = head("PUT", "/datasets/raced", f"Content-Length: {len(table)}", "If-None-Match: *", "Expect: 100-continue")
+    with connected(server, late) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
+        winner = server.upload("raced", table + b"3,b\n")
+        connection.sendall(table)
+        assert reply_on(connection).status == 412
+    assert succeeded(server.get("/datasets/raced")) == winner
+
+
+def test_a_tensor_in_json_may_hold_nan(server):
+    records = [{"NaN": row, "kind": 'a "NaN' * (row % 2) + "!", "y": row > 1} for row in range(4)]
+    path = f"/v2/models/{server.train(records=records, label='y')['id']}/infer"
+
+    def answer(hole):
+        numbers = {"name": "NaN", "shape": [2], "datatype": "FP64", "data": [hole, 1]}
+        words = {"name": "kind", "shape": [2], "datatype": "BYTES", "data": ['a "NaN!', "!"]}
+        return server.post(path, content=json.dumps({"inputs": [words, numbers]}))
+
+    assert succeeded(answer(float("nan"))) == succeeded(answer(None))
+    assert answer(float("inf")).status_code == 400
+
+
 def test_the_inference_server_is_described_with_or_without_a_slash(server):
     assert succeeded(server.get("/v2/")) == succeeded(server.get("/v2"))

@@ -1,8 +1,13 @@
 """A replica: `--read-only` on a backup, in a folder that cannot be written."""
 
 import os
+import shutil
+import subprocess
 import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
 
+import apsw
 import pytest
 
 from lindisc.store.backup import back_up
@@ -23,20 +28,41 @@ def model(server):
     return server.train("mse", dataset="replicated", label="y", alias="replicated")
 
 
-@pytest.fixture(scope="module")
-def replica(server, model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("replica")
-    backup = folder / "backup"
-    back_up(server.data_dir, backup)
+@contextmanager
+def served_read_only(backup):
     before = contents(backup)
     for path in (*before, backup):
         path.chmod(0o500 if path.is_dir() else 0o400)
     command = (*UNPRIVILEGED, sys.executable, "-m", "lindisc")
-    with Server(folder, "--read-only", data_dir=backup, command=command) as running:
+    with Server(backup.parent, "--read-only", data_dir=backup, command=command) as running:
         yield running
     assert contents(backup) == before
     for path in (*before, backup):
         path.chmod(0o700)
+
+
+@pytest.fixture(scope="module")
+def replica(server, model, tmp_path_factory):
+    backup = tmp_path_factory.mktemp("replica") / "backup"
+    back_up(server.data_dir, backup)
+    with served_read_only(backup) as running:
+        yield running
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"], ids=["as made", "once opened for writing"])
+def test_a_backup_in_the_first_format_is_served_and_backed_up_as_it_is(tmp_path, journal):
+    backup = shutil.copytree(Path(__file__).parents[1] / "formats/v1/data", tmp_path / "backup")
+    with closing(apsw.Connection(str(backup / "lindisc.db"))) as connection:
+        connection.pragma("journal_mode", journal)
+    with served_read_only(backup) as running:
+        stored = succeeded(running.get("/models/mse"))["report"]["confusion_matrix"]
+        assert running.evaluate("mse", dataset="orchard")["confusion_matrix"] == stored
+        subprocess.run(
+            [*UNPRIVILEGED, sys.executable, "-m", "lindisc", "backup", "--data-dir", backup, tmp_path / "again"],
+            check=True,
+        )
+    with closing(apsw.Connection(str(tmp_path / "again/lindisc.db"))) as connection:
+        assert connection.pragma("user_version") == 1
 
 
 def test_a_replica_scores_as_its_source_does(server, replica, model):

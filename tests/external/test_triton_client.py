@@ -48,11 +48,15 @@ def test_a_matrix_scores_as_predict_does(server, client, labels, binary):
         assert (result.as_numpy("labels").dtype, result.get_response()["id"]) == (labels.dtype, "7")
 
 
-def test_columns_with_categories(server, client):
+@pytest.mark.parametrize("binary", [True, False])
+def test_columns_with_categories(server, client, binary):
     rows = [(1, "süß", "thé"), (2, "süß", "thé"), (2, "herb", "café"), (4, "herb", "café")]
     records = [dict(zip(("cups", "taste", "drink"), row, strict=True)) for row in rows]
     model = server.train(records=records, label="drink")["id"]
-    inputs = [tensor("taste", np.array(["herb", "süß"], dtype=object)), tensor("cups", np.array([3, np.nan]))]
+    inputs = [
+        tensor("taste", np.array(["herb", "süß"], dtype=object)),
+        tensor("cups", np.array([3, np.nan]), binary_data=binary),
+    ]
     assert [label.decode() for label in client.infer(model, inputs).as_numpy("labels")] == ["café", "thé"]
     with pytest.raises(InferenceServerException, match=r"400.*no column 'cups'"):
         client.infer(model, inputs[:1])

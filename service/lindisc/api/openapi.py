@@ -90,6 +90,8 @@ def _error_statuses(operation: Operation) -> list[int]:
         statuses |= {401, 403}
     if operation.access is Access.WRITE:
         statuses |= {429, 507}
+    if "If-None-Match" in operation.request_headers:
+        statuses.add(412)
     if operation.body:
         statuses |= {400, 413, 415, 429, 503, 507}
     if "{" in operation.path:

@@ -17,7 +17,7 @@ from starlette.responses import Response
 
 from lindisc.api.access import Access, refusal
 from lindisc.api.service import service_of
-from lindisc.errors import Fault, InvalidInput, listed, quoted
+from lindisc.errors import Fault, InvalidInput, PreconditionFailed, listed, quoted
 from lindisc.schemas.names import NAME_PATTERN
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -103,6 +103,16 @@ class Routes(list[Route]):
             return handler
 
         return register
+
+
+def must_exist(request: Request) -> bool | None:
+    """What `If-Match` and `If-None-Match` demand. We give no entity tags, so only `*` can match."""
+    taken, free = request.headers.get("if-match"), request.headers.get("if-none-match") == "*"
+    if taken is None:
+        return False if free else None
+    if taken != "*" or free:
+        raise PreconditionFailed("precondition_failed", "If-Match can only hold as *, and without If-None-Match.")
+    return True
 
 
 def json_reply(content: bytes | BaseModel, status: int = 200, location: str | None = None) -> Response:

@@ -24,6 +24,7 @@ from lindisc.api.access import needs_generated_key
 from lindisc.api.app import create_app
 from lindisc.api.metrics import SHARED_FOLDER
 from lindisc.api.protocol import KEEP_ALIVE_SECONDS, Connection
+from lindisc.api.service import prepared_folder
 from lindisc.errors import InvalidInput
 from lindisc.jobs.process import prepare_for_numbers
 from lindisc.settings import Settings
@@ -38,8 +39,11 @@ _WANTED_DESCRIPTORS = 2**16
 def serve(settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT, once running work has ended or `drain_seconds` have passed."""
     check_keys(settings)
-    database = Database(settings.data_dir, settings.read_only)
-    database.prepare()
+    with prepared_folder(settings) as prepared:
+        _run(prepared)
+
+
+def _run(settings: Settings) -> None:
     most = min(settings.max_connections, _raise_descriptor_limit() // 2)
     config = uvicorn.Config(
         partial(_worker_app, settings),
@@ -61,7 +65,7 @@ def serve(settings: Settings) -> None:
     )
     with ExitStack() as stack:
         listener = stack.enter_context(config.bind_socket())
-        _provide_key(settings, database)
+        _provide_key(settings, Database(settings.data_dir, settings.read_only))
         if settings.workers > 1:
             # Not in the data folder: a write to a mapped file on a full disk kills the writer.
             os.environ[SHARED_FOLDER] = str(stack.enter_context(own_scratch(Path(tempfile.gettempdir()))))

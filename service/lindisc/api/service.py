@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
 
 from starlette.requests import Request
 
@@ -16,6 +17,7 @@ from lindisc.jobs.dispatch import Jobs
 from lindisc.settings import Settings
 from lindisc.store.database import Database, storage_errors
 from lindisc.store.scratch import own_scratch
+from lindisc.store.snapshot import readable
 from lindisc.training.progress import fail_abandoned
 
 
@@ -33,10 +35,20 @@ def service_of(request: Request) -> Service:
     return service
 
 
+@contextmanager
+def prepared_folder(settings: Settings) -> Iterator[Settings]:
+    """The settings, with a data folder that is in the present format."""
+    if settings.read_only:
+        with readable(settings.data_dir) as folder:
+            yield replace(settings, data_dir=folder)
+    else:
+        Database(settings.data_dir).prepare()
+        yield settings
+
+
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Service]:
-    Database(settings.data_dir, settings.read_only).prepare()
-    with ExitStack() as stack:
+    with prepared_folder(settings) as settings, ExitStack() as stack:
         with storage_errors():
             scratch = stack.enter_context(own_scratch(temporary_root(settings)))
         context = Context(settings, scratch, scratch.name)

@@ -48,7 +48,13 @@ def read_file(
 
 
 def keep_dataset(
-    context: Context, name: str, found: Ingested, table: Path | None, source: str | None = None, **layout: Any
+    context: Context,
+    name: str,
+    found: Ingested,
+    table: Path | None,
+    must_exist: bool | None,
+    source: str | None = None,
+    **layout: Any,
 ) -> tuple[bytes, bool]:
     """The Dataset as JSON, and whether it replaced another."""
     columns = [vars(column) for column in found.columns]
@@ -61,25 +67,27 @@ def keep_dataset(
         reading=FileReading(**asdict(found.reading)),
         warnings=list(map(Caution.of, found.notices)),
     )
-    replaced = context.datasets.put(dataset, {"columns": columns, **layout}, table)
+    replaced = context.datasets.put(dataset, {"columns": columns, **layout}, table, must_exist)
     return dataset.model_dump_json().encode(), replaced
 
 
-def upload(context: Context, name: str, body: Body, parameters: FileParameters) -> tuple[bytes, bool]:
+def upload(
+    context: Context, name: str, body: Body, parameters: FileParameters, must_exist: bool | None = None
+) -> tuple[bytes, bool]:
     table = context.temporary_path()
     with syncing_meanwhile(table):
         found = read_file(context, body, parameters, table)
-    return keep_dataset(context, name, found, table)
+    return keep_dataset(context, name, found, table, must_exist)
 
 
-def link(context: Context, name: str, source: str) -> tuple[bytes, bool]:
+def link(context: Context, name: str, source: str, must_exist: bool | None = None) -> tuple[bytes, bool]:
     from lindisc.tables.readers.linked import describe_parquet
 
     listing = list_source(context.settings.source_root, source)
     with unchanged(listing.root, source, listing.stamps) as files:
         found = describe_parquet(files, read_limits(context))
     found = replace(found, notices=[*found.notices, *listing.notices])
-    return keep_dataset(context, name, found, None, source, link=[source, listing.stamps])
+    return keep_dataset(context, name, found, None, must_exist, source, link=[source, listing.stamps])
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """A `Runner` on a Dask cluster: each worker reads its own share of the pieces, and sends back one summary a pass."""
 
-import asyncio
 import logging
 import pickle
 import secrets
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from lindisc import __version__
 from lindisc.errors import LindiscError, Unavailable
-from lindisc.execution.worker_cache import Shelf
+from lindisc.execution.worker_cache import WorkerCache
 from lindisc.matrix.runner import Threads
 from lindisc.tables.table import Piece
 
@@ -36,37 +37,37 @@ S = TypeVar("S")
 PATIENCE_SECONDS = 10
 """How long the scheduler may be silent, or without workers."""
 _SECONDS_BETWEEN_CHECKS = 1
-_SHELF_SHARE = 0.4
+_CACHE_SHARE = 0.4
 """Of a worker's memory limit. Dask begins to spill at 0.6."""
 
 
 @dataclass(frozen=True)
-class _Seat:
-    """One worker's place in every pass. If the worker is lost, another takes the seat as it is, so sums repeat."""
+class _Share:
+    """One worker's part of every pass. If the worker is lost, another takes it over as it is, so sums repeat."""
 
     address: str
     threads: int
-    shelf: Future
+    cache: Future
     """Dask drops it when the client leaves, however that happens."""
 
 
 class Cluster:
-    def __init__(self, client: Client, probe: Piece) -> None:
-        self._client = client
-        self._seats = [
-            _Seat(address, threads, self._submit(address, _new_shelf, __version__, pickle.dumps(probe)))
-            for address, threads in sorted(self._run(self._workers).items())
+    def __init__(self, client: Client, waiter: ThreadPoolExecutor, probe: Piece) -> None:
+        self._client, self._waiter = client, waiter
+        self._shares = [
+            _Share(address, threads, self._submit(address, _new_cache, __version__, pickle.dumps(probe)))
+            for address, threads in sorted(self._workers().items())
         ]
 
     def reduce(self, parts: Sequence[P], summarise: Callable[[P], S], merge: Callable[[S, S], S]) -> S:
-        ends = list(accumulate((seat.threads for seat in self._seats), initial=0))
+        ends = list(accumulate((share.threads for share in self._shares), initial=0))
         bounds = pairwise(len(parts) * end // ends[-1] for end in ends)
         futures = []
-        for seat, (low, high) in zip(self._seats, bounds, strict=True):
+        for share, (low, high) in zip(self._shares, bounds, strict=True):
             if low < high:
                 # As bytes, which neither the scheduler nor Dask's search for futures has to look into.
-                work = cloudpickle.dumps((parts[low:high], summarise, merge, seat.threads, np.geterr()))
-                futures.append(self._submit(seat.address, _reduce_share, seat.shelf, work))
+                work = cloudpickle.dumps((parts[low:high], summarise, merge, share.threads, np.geterr()))
+                futures.append(self._submit(share.address, _reduce_share, share.cache, work))
         summary: S = reduce(merge, map(self._summary, futures))
         return summary
 
@@ -78,34 +79,25 @@ class Cluster:
             return self._client.submit(function, *arguments, key=key, workers=[address], allow_other_workers=True)
 
     def _summary(self, future: Future) -> Any:
-        outcome = pickle.loads(self._run(partial(self._watched, future)))
+        # Dask itself would wait for ever for a scheduler that hangs, or for a worker to come.
+        result = self._waiter.submit(future.result)
+        while not wait([result], _SECONDS_BETWEEN_CHECKS).done:
+            self._workers()
+        with _dask_errors():
+            outcome = pickle.loads(result.result())
         if isinstance(outcome, LindiscError):
             raise outcome
         return outcome
 
-    def _run(self, work: Callable[[], Awaitable[S]]) -> S:
-        with _dask_errors():
-            result: S = self._client.sync(work)
-        return result
-
-    async def _watched(self, future: Future) -> bytes:
-        """Dask itself would wait for ever for a scheduler that hangs, or for a worker to come."""
-        result = asyncio.ensure_future(self._client.gather(future, direct=False, asynchronous=True))
-        try:
-            while not (await asyncio.wait([result], timeout=_SECONDS_BETWEEN_CHECKS))[0]:
-                await self._workers()
-            return bytes(result.result())
-        finally:
-            result.cancel()
-
-    async def _workers(self) -> dict[str, int]:
+    def _workers(self) -> dict[str, int]:
         """The threads of each worker, by its address."""
         for _ in range(PATIENCE_SECONDS):
             if self._client.status != "running":
                 raise _scheduler_lost()
-            if workers := await asyncio.wait_for(self._client.scheduler.ncores(), PATIENCE_SECONDS):
-                return dict(workers)
-            await asyncio.sleep(1)
+            with _dask_errors():
+                if workers := self._client.nthreads(callback_timeout=PATIENCE_SECONDS):
+                    return dict(workers)
+            time.sleep(1)
         raise Unavailable("cluster_unavailable", f"The Dask scheduler has had no workers for {PATIENCE_SECONDS} s.")
 
 
@@ -123,9 +115,11 @@ def connected(address: str, probe: Piece) -> Iterator[Cluster]:
     except (ValueError, TypeError, ImportError, RuntimeError):
         message = "Dask cannot use --dask-scheduler. Check the address, Dask's TLS settings and its version."
         raise Unavailable("cluster_unavailable", message) from None
+    waiter = ThreadPoolExecutor(1)
     try:
-        yield Cluster(client, probe)
+        yield Cluster(client, waiter, probe)
     finally:
+        waiter.shutdown(wait=False)
         with suppress(OSError):
             client.close(timeout=_SECONDS_BETWEEN_CHECKS)
 
@@ -152,7 +146,7 @@ def _mismatch() -> Unavailable:
     return Unavailable("cluster_mismatch", message)
 
 
-def _new_shelf(version: str, probe: bytes) -> Shelf:
+def _new_cache(version: str, probe: bytes) -> WorkerCache:
     """Runs on a worker, before its first pass."""
     if version != __version__:
         raise _mismatch()
@@ -164,11 +158,12 @@ def _new_shelf(version: str, probe: bytes) -> Shelf:
     import scipy.linalg  # noqa: F401  SciPy brings a second BLAS, which must be loaded to be limited.
 
     threadpool_limits(1, "blas")
-    return Shelf(_SHELF_SHARE * (get_worker().memory_manager.memory_limit or 0))
+    return WorkerCache(_CACHE_SHARE * (get_worker().memory_manager.memory_limit or 0))
 
 
-def _reduce_share(shelf: Shelf, work: bytes) -> bytes:
+def _reduce_share(cache: WorkerCache, work: bytes) -> bytes:
     """Runs on a worker. Our errors are returned, since Dask would log them and they may quote a cell."""
+    # Dask has no public way for a task to learn that it is cancelled, which is why pyproject.toml bounds its version.
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
 
@@ -178,7 +173,7 @@ def _reduce_share(shelf: Shelf, work: bytes) -> bytes:
         return summarise(part)
 
     try:
-        parts, summarise, merge, threads, error_state = shelf.unpack(work)
+        parts, summarise, merge, threads, error_state = cache.unpack(work)
         with np.errstate(**error_state):
             outcome = Threads(threads).reduce(parts, unless_cancelled, merge)
     except LindiscError as error:

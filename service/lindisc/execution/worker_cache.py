@@ -10,26 +10,26 @@ from weakref import WeakSet
 from lindisc.tables.frames import Frame, frame_of
 from lindisc.tables.table import Chunk, Piece
 
-_SHELVES: "WeakSet[Shelf]" = WeakSet()
+_CACHES: "WeakSet[WorkerCache]" = WeakSet()
 _COUNTING = threading.Lock()
-_UNPACKING: "ContextVar[Shelf]" = ContextVar("shelf")
+_UNPACKING: "ContextVar[WorkerCache]" = ContextVar("cache")
 
 
-class Shelf:
-    """All shelves of a process share `room` bytes. Pieces that do not fit are read anew on each pass."""
+class WorkerCache:
+    """All caches of a process share `room` bytes. Pieces that do not fit are read anew on each pass."""
 
     def __init__(self, room: float) -> None:
         self._room, self._used = room, 0
         self._frames: dict[int, Frame] = {}
         with _COUNTING:
-            _SHELVES.add(self)
+            _CACHES.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A shelf that is moved or spilt arrives empty, so rows never travel.
-        return Shelf, (self._room,)
+        # A cache that is moved or spilt arrives empty, so rows never travel.
+        return WorkerCache, (self._room,)
 
     def unpack(self, payload: bytes) -> Any:
-        """Unpickle, with what the shelf keeps in place of each `Shelvable`."""
+        """Unpickle, with what the cache keeps in place of each `CachedPiece`."""
         token = _UNPACKING.set(self)
         try:
             return pickle.loads(payload)
@@ -38,14 +38,14 @@ class Shelf:
 
     def kept(self, piece: Piece, size: int) -> Piece:
         with _COUNTING:
-            if piece.start not in self._frames and size + sum(shelf._used for shelf in _SHELVES) <= self._room:
+            if piece.start not in self._frames and size + sum(cache._used for cache in _CACHES) <= self._room:
                 self._frames[piece.start] = frame_of(piece)
                 self._used += size
         return self._frames.get(piece.start, piece)
 
 
 @dataclass(frozen=True)
-class Shelvable:
+class CachedPiece:
     """A piece that takes `size` bytes when it is open."""
 
     piece: Piece
@@ -63,8 +63,8 @@ class Shelvable:
         return self.piece.open()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_shelf, (self.piece, self.size)
+        return _from_cache, (self.piece, self.size)
 
 
-def _from_shelf(piece: Piece, size: int) -> Piece:
+def _from_cache(piece: Piece, size: int) -> Piece:
     return _UNPACKING.get().kept(piece, size)

@@ -8,23 +8,23 @@ import mmap
 import re
 import secrets
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import simdjson
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from lindisc.errors import Fault, InvalidInput, TooLarge, invalid_at, quoted
 from lindisc.matrix.arrays import Floats
+from lindisc.schemas.lazy_json import Text, read_matrix
 from lindisc.schemas.models import ModelExport
 from lindisc.schemas.requests import SampleSet
+from lindisc.settings import SMALL_BODY
 
 Body = bytes | Path
 """A body's bytes, or the file that holds them."""
-Text = bytes | mmap.mmap
 ModelT = TypeVar("ModelT", bound=BaseModel)
 SampleSetT = TypeVar("SampleSetT", bound=SampleSet)
 
@@ -32,17 +32,14 @@ MAX_FAULTS = 20
 _MOST_FAULTS_READ = 1000
 _WORTH_CUTTING = 4096
 _GZIP = b"\x1f\x8b"
-_SLICE = 2**20
 _MATRIX_START = re.compile(rb'"samples"\s{0,99}:\s{0,99}\[')
-_ROW_GAP = re.compile(rb"[ \t\r\n]*,[ \t\r\n]*(?=\[)")
 # It stands in for the matrix. Finding it in `samples` proves that the text which was cut out was that field.
 _MARKER = secrets.randbits(52)
-_PARSER = simdjson.Parser()
 
 
 def decode(model: type[ModelT], body: Body, memory: float) -> ModelT:
     text = (body if isinstance(body, bytes) else body.read_bytes()).removeprefix(BOM_UTF8)
-    if len(text) > _SLICE and (size := 4 * len(text) + 100 * text.count(b",") + 200 * text.count(b"[")) > memory:
+    if len(text) > SMALL_BODY and (size := 4 * len(text) + 100 * text.count(b",") + 200 * text.count(b"[")) > memory:
         raise TooLarge(
             "memory_limit",
             f"Parsing this body needs about {size / 1e6:,.0f} MB, which is more than --memory-limit leaves. "
@@ -107,79 +104,14 @@ def _rectangle(rows: list[list[float]]) -> Floats:
 
 
 def _cut_matrix(model: type[SampleSetT], text: Text, memory: float) -> tuple[SampleSetT, Floats] | None:
-    found = _MATRIX_START.search(text)
-    if not found:
+    opening = _MATRIX_START.search(text)
+    if not opening or not (found := read_matrix(text, opening.end(), memory)):
         return None
-    start = found.end()
-    closing, count = _measure(text, start)
-    matrix = _read_rows(text, start, text.rfind(b"]", start, max(closing, 0)) + 1, closing, count - 1, memory)
-    if matrix is None:
-        return None
+    matrix, closing = found
     try:
-        request = decode(model, b"%b[%d]%b" % (text[:start], _MARKER, text[closing:]), memory - matrix.nbytes)
+        request = decode(model, b"%b[%d]%b" % (text[: opening.end()], _MARKER, text[closing:]), memory - matrix.nbytes)
     except InvalidInput as error:
         if error.code == "invalid_json":  # Its line and column would be those of the shortened text.
             return None
         raise
     return (request, matrix) if request.samples == [[_MARKER]] else None
-
-
-def _measure(text: Text, start: int) -> tuple[int, int]:
-    """Where a matrix of numbers would close, which is before any quote or brace, and the `]` up to there."""
-    closing, count = -1, 0
-    for low in range(start, len(text), _SLICE):
-        high = min(low + _SLICE, len(text))
-        stop = min((at for mark in (b'"', b"}") if (at := text.find(mark, low, high)) >= 0), default=high)
-        count += int(np.count_nonzero(np.frombuffer(text, np.uint8, stop - low, low) == ord("]")))
-        closing = max(closing, text.rfind(b"]", low, stop))
-        _release(text, low, stop)
-        if stop < high:
-            break
-    return closing, count
-
-
-def _read_rows(text: Text, start: int, end: int, closing: int, count: int, memory: float) -> Floats | None:
-    """The `count` rows between `start` and `end`, or None unless they are flat lists of numbers of one length."""
-    if count < 1 or text[end:closing].strip(b" \t\r\n"):
-        return None
-    matrix, filled = None, 0
-    try:
-        for rows in _slices(text, start, end):
-            (width,) = set(map(len, rows))
-            if matrix is None:
-                if not 0 < count * width <= min(end - start, memory / 8):
-                    return None
-                matrix = np.empty((count, width))
-            values = np.frombuffer(rows.as_buffer(of_type="d")).reshape(len(rows), matrix.shape[1])
-            matrix[filled : filled + len(rows)] = values
-            filled += len(rows)
-            del rows  # The parser can be used again only once nothing points into it.
-    except (ValueError, TypeError, RuntimeError):
-        return None
-    # `as_buffer` flattens lists within rows. Those have brackets too, so that fewer rows than `count` turn up.
-    return matrix if filled == count else None
-
-
-def _slices(text: Text, low: int, end: int) -> Iterator[Any]:
-    """Parse whole rows, about a megabyte at a time, so that the parser's memory stays small."""
-    while True:
-        high = text.find(b"]", min(low + _SLICE, end - 1), end) + 1
-        if high - low > 8 * _SLICE:
-            raise ValueError("a row is too long")
-        with memoryview(text) as view:
-            rows = b"".join((b"[", view[low:high], b"]"))
-        yield _PARSER.parse(rows)
-        _release(text, low, high)
-        if high == end:
-            return
-        gap = _ROW_GAP.match(text, high, end)
-        if not gap:
-            raise ValueError("rows are not separated by a comma")
-        low = gap.end()
-
-
-def _release(text: Text, low: int, high: int) -> None:
-    """Mapped pages count as this process's memory until they are given back."""
-    if isinstance(text, mmap.mmap):
-        low -= low % mmap.PAGESIZE
-        text.madvise(mmap.MADV_DONTNEED, low, high - low)

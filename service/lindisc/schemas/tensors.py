@@ -1,22 +1,20 @@
 """Tensors of the Open Inference Protocol, from and to JSON and its binary extension."""
 
 import math
+import re
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from types import NoneType
 from typing import Any
 
 import numpy as np
-import orjson
-import simdjson
 from numpy.typing import NDArray
 
 from lindisc.errors import InvalidInput, TooLarge, quoted
-from lindisc.schemas.decoding import decode
+from lindisc.schemas.decoding import decode, not_json
 from lindisc.schemas.inference import InferenceRequest, Tensor
-from lindisc.settings import SMALL_BODY
+from lindisc.schemas.lazy_json import LONGEST_COUNTED, LazyList, LazyObject, numbers, parse, to_json
 
 Array = NDArray[Any]
 """BYTES elements are objects: strings, or None."""
@@ -30,12 +28,9 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "BYTES": np.dtype(object),
 }
 _LENGTH = struct.Struct("<I")
-_BUFFER_TYPES = {"f": "d", "i": "q", "u": "Q"}
 _JSON_TYPES: dict[str, set[type]] = {"f": {float, int, NoneType}, "b": {bool}, "O": {str, NoneType}}
 _REQUEST_FIELDS, _TENSOR_FIELDS = frozenset(InferenceRequest.model_fields), frozenset(Tensor.model_fields)
-_PARSER = simdjson.Parser()
-_LONGEST = 2**24 - 1
-"""The length that simdjson gives for any longer list."""
+_STRING_OR_BETWEEN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|[^"]+', re.DOTALL)
 
 
 def refuse(tensor: Tensor, message: str) -> InvalidInput:
@@ -54,16 +49,16 @@ class Message:
         self._reserve(20 * len(text))
         try:
             document = _parse(text)
-        except (ValueError, RuntimeError) as error:
+        except ValueError as error:
             hint = "Binary tensors need the header Inference-Header-Content-Length."
-            raise InvalidInput("invalid_json", f"The body is not JSON ({error}). {hint}") from None
+            raise not_json(text, f"The body is not JSON ({error}). {hint}") from None
         outline = _outline(document, _REQUEST_FIELDS)
         self._lists: list[Any] = []
-        if isinstance(document, simdjson.Object) and isinstance(inputs := document.get("inputs"), simdjson.Array):
+        if isinstance(document, LazyObject) and isinstance(inputs := document.get("inputs"), LazyList):
             self._reserve(2000 * len(inputs))
             outline["inputs"] = [_outline(tensor, _TENSOR_FIELDS) for tensor in inputs]
-            self._lists = [tensor.get("data") for tensor in inputs if isinstance(tensor, simdjson.Object)]
-        self.request = decode(InferenceRequest, orjson.dumps(outline, default=_as_fragment), self._spare)
+            self._lists = [tensor.get("data") for tensor in inputs if isinstance(tensor, LazyObject)]
+        self.request = decode(InferenceRequest, to_json(outline), self._spare)
 
     def _reserve(self, size: int) -> None:
         self._spare -= size
@@ -96,50 +91,38 @@ class Message:
 
 
 def _parse(text: bytes) -> Any:
-    """A new parser's memory costs as much as parsing. The shared one keeps it, and is busy while a message lives."""
-    if len(text) <= SMALL_BODY:
-        with suppress(RuntimeError):
-            return _PARSER.parse(text)
-    return simdjson.Parser().parse(text)
+    try:
+        return parse(text)
+    except ValueError:
+        if b"NaN" not in text:
+            raise
+    # JSON has no NaN, but tritonclient writes it. It means what null does.
+    return parse(_STRING_OR_BETWEEN.sub(lambda part: part[1] or part[0].replace(b"NaN", b"null"), text))
 
 
 def _outline(value: Any, fields: frozenset[str]) -> Any:
     """The known fields of an object, with an empty list for its elements."""
-    if not isinstance(value, simdjson.Object):
+    if not isinstance(value, LazyObject):
         return value
     found = {name: value[name] for name in fields.intersection(value)}
-    return found | {"data": []} if isinstance(found.get("data"), simdjson.Array) else found
-
-
-def _as_fragment(container: Any) -> orjson.Fragment:
-    return orjson.Fragment(container.mini)
+    return found | {"data": []} if isinstance(found.get("data"), LazyList) else found
 
 
 def _from_json(tensor: Tensor, data: Any) -> Array:
     dtype = DTYPES[tensor.datatype]
-    nested = len(tensor.shape) == 2 and isinstance(next(iter(data), None), simdjson.Array)
-    if nested and not all(isinstance(row, simdjson.Array) and len(row) == tensor.shape[1] for row in data):
+    nested = len(tensor.shape) == 2 and isinstance(next(iter(data), None), LazyList)
+    if nested and not all(isinstance(row, LazyList) and len(row) == tensor.shape[1] for row in data):
         raise refuse(tensor, f"Each row of data must be a list of {tensor.shape[1]} elements.")
     count = len(data) * tensor.shape[1] if nested else len(data)
-    numbers = _numbers(data, dtype)
-    # `as_buffer` flattens lists within lists, which the count gives away.
-    if numbers is not None and (len(numbers) == count or len(data) == _LONGEST):
-        return numbers
+    found = numbers(data, dtype.kind)
+    # The count gives away lists within lists. Fractions keep the precision that they were written in.
+    flat = found is not None and (len(found) == count or len(data) == LONGEST_COUNTED)
+    if found is not None and flat and (dtype.kind == "f" or (found.astype(dtype) == found).all()):
+        return found
     cells = list(chain.from_iterable(data) if nested else data)
     if not _JSON_TYPES.get(dtype.kind, set()).issuperset(map(type, cells)):
         raise refuse(tensor, f"Each element of data must be of the type {tensor.datatype}.")
     return np.array(cells, np.float64 if dtype.kind == "f" else dtype)
-
-
-def _numbers(data: Any, dtype: np.dtype[Any]) -> Array | None:
-    """The elements if all are numbers of this type. Fractions keep the precision that they were written in."""
-    if dtype.kind not in _BUFFER_TYPES:
-        return None
-    try:
-        numbers = np.frombuffer(data.as_buffer(of_type=dtype.kind.replace("f", "d")), _BUFFER_TYPES[dtype.kind])
-    except (TypeError, ValueError, RuntimeError):
-        return None
-    return numbers if dtype.kind == "f" or (numbers.astype(dtype) == numbers).all() else None
 
 
 def _from_bytes(tensor: Tensor, raw: memoryview) -> Array:

@@ -7,6 +7,7 @@ from lindisc.schemas.aliases import Alias, AliasMove
 from lindisc.schemas.names import MODEL_ID
 from lindisc.store.database import Database, now
 from lindisc.store.models import Models
+from lindisc.store.preconditions import check_existence
 
 HISTORY_LENGTH = 100
 
@@ -37,16 +38,17 @@ class Aliases:
         with self._database.transaction(writes=False):
             return [self.show(name) for (name,) in self._database.rows("SELECT name FROM aliases ORDER BY name")]
 
-    def _check(self, name: str, expected: str | None) -> None:
+    def _check(self, name: str, expected: str | None, must_exist: bool | None = None) -> None:
         (present,) = self._database.row("SELECT model FROM aliases WHERE name = ?", name) or (None,)
+        check_existence("alias", name, present is not None, must_exist)
         if expected not in (None, present):
             state = f"points to {present}" if present else "does not exist"
             raise Conflict("alias_moved", f"The alias {quoted(name)} {state}, and {quoted(expected)} was expected.")
 
-    def point(self, name: str, model: str, expected: str | None = None) -> Alias:
+    def point(self, name: str, model: str, expected: str | None = None, must_exist: bool | None = None) -> Alias:
         check_alias_name(name)
         with self._database.transaction() as connection:
-            self._check(name, expected)
+            self._check(name, expected, must_exist)
             values = {"name": name, "model": self._models.ready_id(model), "now": now(), "kept": HISTORY_LENGTH}
             connection.execute(
                 """

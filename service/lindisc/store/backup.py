@@ -8,15 +8,20 @@ from pathlib import Path
 from lindisc.errors import Conflict, LindiscError
 from lindisc.store.database import FILE_NAME, Database, storage_errors, sync
 from lindisc.store.datasets import FOLDER_NAME
+from lindisc.store.migrations import FORMAT_VERSION
 from lindisc.store.models import Models
+from lindisc.store.snapshot import readable
 
 _ATTEMPTS = 20
 
 
 def back_up(source: Path, target: Path, with_datasets: bool = True) -> None:
-    """`target` becomes a data folder, whole or not at all."""
-    database = Database(source, read_only=True)
-    database.prepare()
+    """`target` becomes a data folder, whole or not at all, in the format that `source` has."""
+    with readable(source, migrated=False) as folder:
+        _back_up(Database(folder, read_only=True), target, with_datasets)
+
+
+def _back_up(database: Database, target: Path, with_datasets: bool) -> None:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise Conflict("target_exists", f"{target} exists and is not empty. Name a new folder.")
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -43,7 +48,7 @@ def _copy(database: Database, target: Path, with_datasets: bool) -> bool:
     with closing(copied_database.connection) as copy:
         models = Models(copied_database)
         # Nobody trains them in the copy, and a read-only server could not say so.
-        for model_id, _ in models.unfinished():
+        for model_id, _ in models.unfinished() if copied_database.version() == FORMAT_VERSION else ():
             models.fail(model_id, LindiscError("interrupted", "The backup was made before this training ended."))
         if not with_datasets:
             copy.execute("DELETE FROM datasets; VACUUM")

@@ -13,7 +13,7 @@ from typing import Any
 
 import apsw
 
-from lindisc.errors import Busy, Conflict, Forbidden, NotFound, StorageFull
+from lindisc.errors import Busy, Conflict, Forbidden, StorageFull
 from lindisc.store.migrations import FORMAT_VERSION, MIGRATIONS
 from lindisc.store.reserve import with_reserve
 
@@ -84,17 +84,11 @@ class Database:
 
     def prepare(self) -> None:
         """Create or migrate the database. Safe when several processes start at once."""
-        if self.read_only:
-            if not (self.folder / FILE_NAME).is_file():
-                raise NotFound("no_database", f"There is no lindisc database in {self.folder}.")
-            if self._version() < FORMAT_VERSION:
-                raise Conflict("old_format", "This folder has an older format. Serve it once without --read-only.")
-            return
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Processes that switch a new file to WAL together get lock errors, so they take turns.
         with with_reserve(self.folder), storage_errors(), (self.folder / "setup.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            version = self._version()
+            version = self.version()
             self.connection.pragma("journal_mode", "wal")
             for number, migration in enumerate(MIGRATIONS[version:], version + 1):
                 with self.transaction() as connection:
@@ -104,10 +98,10 @@ class Database:
                         connection.execute(migration).fetchall()
                     connection.pragma("user_version", number)
 
-    def _version(self) -> int:
+    def version(self) -> int:
         try:
             version: int = self.connection.pragma("user_version")
-        except (apsw.NotADBError, apsw.CorruptError, apsw.CantOpenError) as error:
+        except (apsw.NotADBError, apsw.CorruptError) as error:
             raise Conflict("bad_database", f"{self.folder / FILE_NAME} cannot be opened: {error}.") from None
         if version > FORMAT_VERSION:
             message = f"{self.folder} has format {version}, and this lindisc knows up to {FORMAT_VERSION}. Upgrade it."

@@ -12,6 +12,7 @@ from lindisc.errors import Conflict, NotFound, quoted
 from lindisc.schemas.datasets import Dataset, DatasetSummary
 from lindisc.store.database import Database, sync
 from lindisc.store.locks import if_unused, in_use
+from lindisc.store.preconditions import check_existence
 from lindisc.store.reserve import with_reserve
 
 FOLDER_NAME = "datasets"
@@ -28,7 +29,7 @@ class Datasets:
         self._database, self._versions = database, versions
         self.folder = database.folder / FOLDER_NAME
 
-    def put(self, dataset: Dataset, layout: dict[str, Any], table: Path | None) -> bool:
+    def put(self, dataset: Dataset, layout: dict[str, Any], table: Path | None, must_exist: bool | None = None) -> bool:
         """Store a dataset, moving its table in. True if it replaced one."""
         summary = dataset.model_dump_json(include=set(DatasetSummary.model_fields)).encode()
         file = None if table is None else secrets.token_hex(16) + ".arrow"
@@ -42,7 +43,7 @@ class Datasets:
                     sync(self.folder)
                     sync(self.folder.parent)
                 with self._database.transaction() as connection:
-                    replaced = self._database.row("SELECT 1 FROM datasets WHERE name = ?", dataset.name) is not None
+                    replaced = self.check(dataset.name, must_exist)
                     connection.execute(
                         "INSERT OR REPLACE INTO datasets VALUES (?, ?, ?, ?, ?)",
                         (dataset.name, file, summary, orjson.dumps(layout), dataset.model_dump_json().encode()),
@@ -50,6 +51,12 @@ class Datasets:
             return replaced
         finally:
             self.sweep()
+
+    def check(self, name: str, must_exist: bool | None) -> bool:
+        """Whether the dataset exists, unless that is not as it must be."""
+        exists = self._database.row("SELECT 1 FROM datasets WHERE name = ?", name) is not None
+        check_existence("dataset", name, exists, must_exist)
+        return exists
 
     def _find(self, fields: str, name: str) -> Any:
         row = self._database.row(f"SELECT {fields} FROM datasets WHERE name = ?", name)

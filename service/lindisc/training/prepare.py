@@ -12,7 +12,7 @@ from lindisc.encoders.oddities import counted
 from lindisc.errors import Notice, TooLarge, invalid_at, listed, quoted
 from lindisc.execution.context import Context
 from lindisc.execution.memory import HELD_SHARE, PassCost, open_size
-from lindisc.execution.worker_cache import Shelvable
+from lindisc.execution.worker_cache import CachedPiece
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.runner import Runner, Threads
@@ -85,7 +85,7 @@ def prepared(
             from lindisc.execution.cluster import connected
 
             cluster = stack.enter_context(connected(settings.dask_scheduler, source.pieces[0]))
-            pieces = [replace(each, piece=Shelvable(each.piece, open_size(each))) for each in pieces]
+            pieces = [replace(each, piece=CachedPiece(each.piece, open_size(each))) for each in pieces]
         elif request.dataset is None or raw_size <= HELD_SHARE * memory:
             pieces, spare = [piece.held() for piece in pieces], max(HELD_SHARE * memory - raw_size, 0)
             memory -= raw_size

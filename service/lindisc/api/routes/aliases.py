@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from lindisc.api.access import Access
 from lindisc.api.bodies import Incoming
-from lindisc.api.routing import Operation, Routes, json_reply
+from lindisc.api.routing import Operation, Routes, json_reply, must_exist
 from lindisc.api.service import service_of
 from lindisc.schemas.aliases import Alias, AliasList, AliasRequest, RollbackRequest
 from lindisc.schemas.decoding import decode
@@ -37,6 +37,7 @@ def list_aliases(request: Request) -> Response:
         AliasRequest,
         (409,),
         {"A model": {"model": "example"}},
+        request_headers=["If-None-Match"],
     )
 )
 async def set_alias(request: Request, name: AliasName) -> Response:
@@ -46,7 +47,9 @@ async def set_alias(request: Request, name: AliasName) -> Response:
     """
     context = service_of(request).context
     target = decode(AliasRequest, await Incoming(request).required_small(), context.memory)
-    return json_reply(await asyncio.to_thread(context.aliases.point, name, target.model, target.expected))
+    return json_reply(
+        await asyncio.to_thread(context.aliases.point, name, target.model, target.expected, must_exist(request))
+    )
 
 
 @routes.add(Operation("GET", "/aliases/{name}", "getAlias", Access.READ, _SHOWN))

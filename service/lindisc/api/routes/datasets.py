@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from lindisc.api.access import Access
 from lindisc.api.bodies import Incoming
-from lindisc.api.routing import Operation, Routes, json_reply
+from lindisc.api.routing import Operation, Routes, json_reply, must_exist
 from lindisc.api.service import service_of
 from lindisc.datasets.storage import link, preview, upload
 from lindisc.schemas.datasets import Dataset, DatasetList, DatasetRows, FileParameters
@@ -34,7 +34,17 @@ def list_datasets(request: Request) -> Response:
     return json_reply(orjson.dumps({"items": list(map(orjson.Fragment, summaries))}))
 
 
-@routes.add(Operation("PUT", "/datasets/{name}", "uploadDataset", Access.WRITE, _KEPT, "application/octet-stream"))
+@routes.add(
+    Operation(
+        "PUT",
+        "/datasets/{name}",
+        "uploadDataset",
+        Access.WRITE,
+        _KEPT,
+        "application/octet-stream",
+        request_headers=["If-None-Match"],
+    )
+)
 async def upload_dataset(
     request: Request, name: DatasetName, parameters: Annotated[FileParameters, Query()]
 ) -> Response:
@@ -42,9 +52,10 @@ async def upload_dataset(
 
     CSV and TSV (gzipped too), Parquet, Arrow IPC, JSON Lines and xlsx are told apart by their first bytes.
     """
+    service_of(request).context.datasets.check(name, must_exist(request))  # Also before the upload, to spare it.
     jobs = service_of(request).jobs
     async with Incoming(request, is_file=True).queued(jobs.general) as (body, _):
-        return _kept_reply(name, *await jobs.run(upload, name, body, parameters))
+        return _kept_reply(name, *await jobs.run(upload, name, body, parameters, must_exist(request)))
 
 
 @routes.add(
@@ -57,6 +68,7 @@ async def upload_dataset(
         LinkRequest,
         (409, 429, 503),
         {"A folder": {"path": "sales/2026"}},
+        request_headers=["If-None-Match"],
     )
 )
 async def link_dataset(request: Request, name: DatasetName) -> Response:
@@ -68,7 +80,7 @@ async def link_dataset(request: Request, name: DatasetName) -> Response:
     service, incoming = service_of(request), Incoming(request)
     wanted = decode(LinkRequest, await incoming.required_small(), service.context.memory)
     async with incoming.queued(service.jobs.general):
-        return _kept_reply(name, *await service.jobs.run(link, name, wanted.path))
+        return _kept_reply(name, *await service.jobs.run(link, name, wanted.path, must_exist(request)))
 
 
 @routes.add(Operation("GET", "/datasets/{name}", "getDataset", Access.READ, {200: ("The dataset.", Dataset)}))
