@@ -97,6 +97,11 @@ def invalid_at(pointer: str, code: str, message: str) -> InvalidInput:
     return InvalidInput(code, message, [Fault(message, pointer=pointer)])
 
 
+def invalid_option(option: str, code: str, message: str) -> InvalidInput:
+    """An error about one training option, for code that knows nothing of requests."""
+    return invalid_at(f"/options/{option}", code, message)
+
+
 def quoted(value: object, limit: int = 60) -> str:
     """A user's value, short enough for a message."""
     text = repr(value[: limit + 1] if isinstance(value, str) else value)

@@ -9,7 +9,7 @@ import pytest
 from lindisc.criteria.registry import CRITERIA
 from lindisc.errors import InvalidInput, TooLarge
 from lindisc.matrix.runner import Threads
-from lindisc.solvers.convex import curvature, frame
+from lindisc.solvers.newton import design, hessian
 from lindisc.solvers.problem import Budget
 from tests.solvers.convex_cases import S, fit, overlapping, problem_of, scores_of
 
@@ -44,7 +44,7 @@ def test_blocks_layout_and_runner_change_nothing(solver, count, classes):
 def test_a_large_table_takes_few_passes(solver, monkeypatch):
     x, y = overlapping(100_000, 8)
     exact, runner = fit(problem_of(x, y), solver, tolerance=0), Remote()
-    monkeypatch.setattr(frame, "HELD_CELLS", 2**17)
+    monkeypatch.setattr(design, "HELD_CELLS", 2**17)
     assert fit(problem_of(x, y, runner=runner), solver).objective == pytest.approx(exact.objective, rel=1e-8)
     assert runner.passes <= 8
 
@@ -53,7 +53,7 @@ def test_a_large_table_takes_few_passes(solver, monkeypatch):
 def test_a_table_too_wide_for_a_matrix_reaches_the_same_minimum(solver, monkeypatch):
     problem = problem_of(*overlapping(200, 12, 3))
     exact = fit(problem, solver)
-    monkeypatch.setattr(curvature, "WIDEST_MATRIX", 5)
+    monkeypatch.setattr(hessian, "WIDEST_MATRIX", 5)
     assert fit(problem, solver).objective == pytest.approx(exact.objective, rel=1e-8)
 
 

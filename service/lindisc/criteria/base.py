@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
 
-from lindisc.errors import Notice, invalid_at
+from lindisc.errors import Notice, invalid_option
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Rows
 from lindisc.solvers.problem import Problem, Solution
@@ -76,7 +76,7 @@ class Options(Strict):
         for name, solvers in self.solver_options.items():
             if solver not in solvers and self.changes(name):
                 message = f"Solver {solver} would ignore {name}. Leave it out, or choose {' or '.join(solvers)}."
-                raise invalid_at(f"/options/{name}", "ignored_option", message)
+                raise invalid_option(f"{name}", "ignored_option", message)
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)

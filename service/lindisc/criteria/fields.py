@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lindisc.errors import invalid_at
+from lindisc.errors import invalid_option
 
 L2 = Annotated[float, Field(ge=0, le=1e100)]
 MaxIterations = Annotated[int, Field(ge=1, le=10**9)]
@@ -15,4 +15,4 @@ Step = Annotated[float, Field(gt=0)]
 def refuse_tuned_value(option: str, tune: bool, is_set: bool) -> None:
     """For `Options.check`: `tune` chooses the option, so a value given for it would be ignored."""
     if tune and is_set:
-        raise invalid_at(f"/options/{option}", "ignored_option", f"tune chooses {option}. Leave one of them out.")
+        raise invalid_option(f"{option}", "ignored_option", f"tune chooses {option}. Leave one of them out.")

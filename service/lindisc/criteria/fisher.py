@@ -1,7 +1,6 @@
 """Fisher's linear discriminant, with the threshold of Gaussian classes that share a covariance."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -9,12 +8,12 @@ from pydantic import Field
 from lindisc.criteria.base import Capabilities, Criterion, Curve, Folds, Options
 from lindisc.criteria.fields import refuse_tuned_value
 from lindisc.criteria.tuning import log_loss, tune_by_folds
-from lindisc.errors import invalid_at
+from lindisc.errors import invalid_option
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.solvers.least_squares.fisher import solve_fisher
 from lindisc.solvers.least_squares.normal_equations import NormalEquations
-from lindisc.solvers.least_squares.stored_moments import measure, moment_shapes, state_after_solving
+from lindisc.solvers.least_squares.stored_moments import accumulate, moment_shapes
 from lindisc.solvers.problem import Problem, Solution
 
 SHRINKAGES = (1.0, 0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 0.0)
@@ -36,7 +35,7 @@ class FisherOptions(Options):
         refuse_tuned_value("shrinkage", self.tune, self.shrinkage != 0)
         # Three times 0.33 is near enough.
         if self.priors is not None and abs(sum(self.priors) - 1) > 0.011:
-            raise invalid_at("/options/priors", "invalid_priors", f"The priors add up to {sum(self.priors):g}, not 1.")
+            raise invalid_option("priors", "invalid_priors", f"The priors add up to {sum(self.priors):g}, not 1.")
 
 
 class Fisher(Criterion[FisherOptions]):
@@ -71,15 +70,15 @@ class Fisher(Criterion[FisherOptions]):
 
 def _fit(problem: Problem, options: FisherOptions, parent: Mapping[str, Floats] | None) -> Solution:
     priors = _priors(options, problem.coding)
-    measured = measure(problem, options.class_weight == "balanced", parent)
+    moments = accumulate(problem, options.class_weight == "balanced", parent)
     solution = solve_fisher(
-        measured.equations, problem.coding, measured.class_totals, options.shrinkage, options.standardize, priors
+        moments.equations, problem.coding, moments.class_totals, options.shrinkage, options.standardize, priors
     )
-    return replace(solution, state=state_after_solving(measured))
+    return moments.kept_with(solution)
 
 
 def _priors(options: FisherOptions, coding: Coding) -> list[float] | None:
     if options.priors is not None and len(options.priors) != coding.class_count:
         message = f"Expected {coding.class_count} priors, one for each class in sorted order."
-        raise invalid_at("/options/priors", "invalid_priors", message)
+        raise invalid_option("priors", "invalid_priors", message)
     return options.priors

@@ -5,9 +5,10 @@ from lindisc.criteria.convex import tune_l2
 from lindisc.criteria.fields import L2, MaxIterations, Tolerance, refuse_tuned_value
 from lindisc.criteria.tuning import log_loss
 from lindisc.matrix.coding import Coding
-from lindisc.solvers.convex.fit import Settings, fit_convex
-from lindisc.solvers.convex.losses import LogLoss, Loss, Softmax
-from lindisc.solvers.problem import Problem, Solution
+from lindisc.solvers.losses import LogLoss, Loss, Softmax
+from lindisc.solvers.newton.fit import fit_newton
+from lindisc.solvers.penalty import Penalty
+from lindisc.solvers.problem import Problem, Solution, Stopping
 
 _DEFAULT_L2 = 0.5
 
@@ -28,6 +29,12 @@ class LogisticOptions(Options):
         super().check()
         refuse_tuned_value("l2", self.tune, self.l2 != _DEFAULT_L2)
 
+    def penalty(self) -> Penalty:
+        return Penalty(self.l2, standardize=self.standardize)
+
+    def stopping(self) -> Stopping:
+        return Stopping(self.max_iterations, self.tolerance)
+
 
 class Logistic(Criterion[LogisticOptions]):
     name = "logistic"
@@ -40,14 +47,12 @@ class Logistic(Criterion[LogisticOptions]):
         )
 
     def fit(self, problem: Problem, options: LogisticOptions) -> Solution:
-        return fit_convex(problem, _losses(problem.coding), options.l2, _settings(options))
+        return fit_newton(problem, _losses(problem.coding), options.penalty(), options.stopping())
 
     def tune(self, problem: Problem, options: LogisticOptions, folds: Folds) -> Curve:
-        return tune_l2(problem, folds, _losses(problem.coding), _settings(options), log_loss, "log loss")
-
-
-def _settings(options: LogisticOptions) -> Settings:
-    return Settings("newton", options.standardize, options.max_iterations, options.tolerance)
+        return tune_l2(
+            problem, folds, _losses(problem.coding), options.penalty(), options.stopping(), log_loss, "log loss"
+        )
 
 
 def _losses(coding: Coding) -> list[Loss]:

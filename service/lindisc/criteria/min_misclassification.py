@@ -1,6 +1,6 @@
 """Minimum misclassification: ‖(Ya − b) − |Ya − b|‖², to which only the inequalities that fail contribute."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Literal
 
 import numpy as np
@@ -11,9 +11,10 @@ from lindisc.criteria.fields import L2, MaxIterations, Tolerance, refuse_tuned_v
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Block
-from lindisc.solvers.convex.fit import Settings, fit_convex
-from lindisc.solvers.convex.losses import SquaredHinge
-from lindisc.solvers.problem import Problem, Solution
+from lindisc.solvers.losses import SquaredHinge
+from lindisc.solvers.newton.fit import fit_newton
+from lindisc.solvers.penalty import Penalty
+from lindisc.solvers.problem import Problem, Solution, Stopping
 
 _MAX_ITERATIONS = {"newton": 1000, "cg": 10_000, "qp": 200}
 _TOLERANCE = {"newton": 1e-8, "cg": 1e-12, "qp": 1e-8}
@@ -37,6 +38,13 @@ class MinMisclassificationOptions(Options):
         super().check()
         refuse_tuned_value("l2", self.tune, self.l2 != 0)
 
+    def penalty(self) -> Penalty:
+        return Penalty(self.l2, standardize=self.standardize)
+
+    def stopping(self) -> Stopping:
+        tolerance = _TOLERANCE[self.solver] if self.tolerance is None else self.tolerance
+        return Stopping(self.max_iterations or _MAX_ITERATIONS[self.solver], tolerance)
+
 
 class MinMisclassification(Criterion[MinMisclassificationOptions]):
     name = "min-misclassification"
@@ -46,33 +54,28 @@ class MinMisclassification(Criterion[MinMisclassificationOptions]):
     def capabilities(self, options: MinMisclassificationOptions) -> Capabilities:
         return Capabilities(
             margins=True,
-            copies_held=20 if options.solver == "qp" else 0,
+            copies_held=6 if options.solver == "qp" else 0,
             tunes=options.tune,
             open_ended=options.changes("tune", "max_iterations", "tolerance"),
         )
 
     def fit(self, problem: Problem, options: MinMisclassificationOptions) -> Solution:
-        settings, losses = _settings(options), _losses(problem.coding)
+        stopping, losses = options.stopping(), _losses(problem.coding)
         if options.solver == "qp":
-            from lindisc.solvers.convex.qp import fit_qp
+            from lindisc.solvers.newton.qp import fit_qp
 
-            solution = fit_qp(problem, losses, options.l2, settings)
+            solution = fit_qp(problem, losses, options.penalty(), stopping)
         else:
-            solution = fit_convex(problem, losses, options.l2, settings)
-        return replace(solution, resolved={"max_iterations": settings.max_iterations, "tolerance": settings.tolerance})
+            solution = fit_newton(problem, losses, options.penalty(), stopping, options.solver == "cg")
+        return replace(solution, resolved=asdict(stopping))
 
     def tune(self, problem: Problem, options: MinMisclassificationOptions, folds: Folds) -> Curve:
-        settings = _settings(options)
-        if options.solver == "qp":
-            # An interior-point method has no warm start, and with a penalty all solvers have one minimiser.
-            settings = _settings(MinMisclassificationOptions(standardize=options.standardize))
-        return tune_l2(problem, folds, _losses(problem.coding), settings, _held_out_loss, "squared shortfall")
-
-
-def _settings(options: MinMisclassificationOptions) -> Settings:
-    solver = options.solver
-    tolerance = _TOLERANCE[solver] if options.tolerance is None else options.tolerance
-    return Settings(solver, options.standardize, options.max_iterations or _MAX_ITERATIONS[solver], tolerance)
+        # An interior-point method has no warm start, and with a penalty all solvers have one minimiser.
+        stopping = (MinMisclassificationOptions() if options.solver == "qp" else options).stopping()
+        losses, conjugate = _losses(problem.coding), options.solver == "cg"
+        return tune_l2(
+            problem, folds, losses, options.penalty(), stopping, _held_out_loss, "squared shortfall", conjugate
+        )
 
 
 def _losses(coding: Coding) -> list[SquaredHinge]:

@@ -1,7 +1,6 @@
 """Minimum squared error: ‖Ya − b‖²."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import ClassVar, Literal
 
 from lindisc.criteria.base import Capabilities, Criterion, Curve, Folds
@@ -10,10 +9,11 @@ from lindisc.criteria.stepping import SteppingOptions
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.solvers.least_squares.gradient_descent import descend
-from lindisc.solvers.least_squares.pseudo_inverse import leave_one_out, solve_equations
-from lindisc.solvers.least_squares.stored_moments import measure, moment_shapes, state_after_solving
+from lindisc.solvers.least_squares.pseudo_inverse import leave_one_out, solve_least_squares
+from lindisc.solvers.least_squares.stored_moments import accumulate, moment_shapes
 from lindisc.solvers.online.learner import online_shapes
 from lindisc.solvers.online.lms import train_lms, update_lms
+from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Problem, Solution
 
 _ITERATIVE = ("gradient", "lms")
@@ -48,6 +48,9 @@ class MseOptions(SteppingOptions):
         super().check()
         refuse_tuned_value("l2", self.tune, self.l2 != 0)
 
+    def penalty(self) -> Penalty:
+        return Penalty(self.l2, standardize=self.standardize)
+
 
 class Mse(Criterion[MseOptions]):
     name = "mse"
@@ -65,9 +68,9 @@ class Mse(Criterion[MseOptions]):
     def fit(self, problem: Problem, options: MseOptions) -> Solution:
         limits = options.max_iterations, options.tolerance
         if options.solver == "gradient":
-            return descend(problem, options.l2, options.steps(), *limits, options.stop_on)
+            return descend(problem, options.penalty(), options.steps(), *limits, options.stop_on)
         if options.solver == "lms":
-            return train_lms(problem, options.l2, options.steps(), *limits, options.shuffle, options.seed)
+            return train_lms(problem, options.penalty(), options.steps(), *limits, options.shuffle, options.seed)
         return _pinv(problem, options, None)
 
     def tune(self, problem: Problem, options: MseOptions, folds: Folds) -> Curve:
@@ -76,7 +79,7 @@ class Mse(Criterion[MseOptions]):
 
     def update(self, problem: Problem, options: MseOptions, state: Mapping[str, Floats]) -> Solution:
         if options.solver == "lms":
-            return update_lms(problem, options.l2, options.steps(), options.shuffle, options.seed, state)
+            return update_lms(problem, options.penalty(), options.steps(), options.shuffle, options.seed, state)
         return _pinv(problem, options, state)
 
     def state_shapes(self, options: MseOptions, width: int, coding: Coding) -> Mapping[str, tuple[int, ...]]:
@@ -86,6 +89,5 @@ class Mse(Criterion[MseOptions]):
 
 
 def _pinv(problem: Problem, options: MseOptions, parent: Mapping[str, Floats] | None) -> Solution:
-    measured = measure(problem, options.class_weight == "balanced", parent)
-    solution = solve_equations(measured.equations, options.l2, options.standardize)
-    return replace(solution, state=state_after_solving(measured))
+    moments = accumulate(problem, options.class_weight == "balanced", parent)
+    return moments.kept_with(solve_least_squares(moments.equations, options.penalty()))

@@ -2,7 +2,7 @@
 
 from lindisc.criteria.base import Options
 from lindisc.criteria.fields import MaxIterations, Step
-from lindisc.errors import invalid_at
+from lindisc.errors import invalid_option
 from lindisc.solvers.iteration import InitialWeights, Schedule, Steps
 
 
@@ -23,7 +23,7 @@ class SteppingOptions(Options):
         super().check()
         if self.schedule == "automatic" and self.step is not None:
             message = "The automatic schedule would ignore step. Leave one out, or choose constant or inverse."
-            raise invalid_at("/options/step", "ignored_option", message)
+            raise invalid_option("step", "ignored_option", message)
 
     def steps(self) -> Steps:
         schedule = self.schedule or ("automatic" if self.step is None else "constant")

@@ -110,6 +110,9 @@ class CompressedMatrix:
     def squared(self) -> "CompressedMatrix":
         return replace(self, values=np.square(self.values, dtype=np.float64))
 
+    def scaled(self, factors: Floats) -> "CompressedMatrix":
+        return replace(self, values=self.values * factors[self.indices])
+
     def shifted(self, origin: Floats) -> "CompressedMatrix":
         moved, count = origin != 0, self.shape[0]
         if not moved.any():

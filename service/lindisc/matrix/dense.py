@@ -61,6 +61,9 @@ class DenseMatrix:
     def squared(self) -> "DenseMatrix":
         return DenseMatrix(self.values * self.values)
 
+    def scaled(self, factors: Floats) -> "DenseMatrix":
+        return DenseMatrix(self.values * factors)
+
     def shifted(self, origin: Floats) -> "DenseMatrix":
         return DenseMatrix(self.values - origin) if origin.any() else self
 

@@ -41,6 +41,9 @@ class Matrix(Protocol):
     def squared(self) -> "Matrix":
         """Each cell's square."""
 
+    def scaled(self, factors: Floats) -> "Matrix":
+        """Each column times its factor."""
+
     def shifted(self, origin: Floats) -> "Matrix":
         """X − origin. A column whose origin is not 0 becomes full, so shift only those that nearly are."""
 

@@ -87,16 +87,19 @@ def signed_margins(coding: Coding, block: Block) -> Floats:
 
 
 def block_moments(block: Block, targets: Targets | None = None, diagonal: bool = False) -> Moments:
+    x, (count, width) = block.x, block.x.shape
     # A shifted copy takes a third of the time, and features that lie around 0 need none.
-    if block.weights is None and len(block) >= 16 * _GLANCE:
-        glance = block.x.to_array()[:_GLANCE]
+    if block.weights is None and count >= 16 * _GLANCE and x.stored == count * width:
+        glance = x.take(slice(_GLANCE)).to_array()
         if _around_zero(glance.mean(axis=0), glance.var(axis=0)):
-            moments = _moments_about(None, block, targets, diagonal)
+            moments = _moments_about(np.zeros(width), block, targets, diagonal)
             if _around_zero(moments.offset, moments.squares / moments.total):
                 return moments
-    # Sums about the heaviest sample hardly cancel, and are exactly 0 for a constant feature.
-    heaviest = 0 if block.weights is None else block.weights.argmax()
-    return _moments_about(block.x.to_array()[heaviest].copy(), block, targets, diagonal)
+    # Sums about the heaviest sample hardly cancel, and are exactly 0 for a constant feature. A column that leaves out
+    # cells has zeros among its values, so 0 serves as well.
+    heaviest = 0 if block.weights is None else int(block.weights.argmax())
+    origin = x.take(slice(heaviest, heaviest + 1)).to_array()[0] * x.full_columns()
+    return _moments_about(origin, block, targets, diagonal)
 
 
 def _around_zero(mean: Floats, variance: Floats) -> bool:
@@ -104,33 +107,30 @@ def _around_zero(mean: Floats, variance: Floats) -> bool:
     return bool((mean * mean < 16 * variance).all())
 
 
-def _moments_about(origin: Floats | None, block: Block, targets: Targets | None, diagonal: bool) -> Moments:
-    """None stands for 0, and is for blocks without weights."""
+def _moments_about(origin: Floats, block: Block, targets: Targets | None, diagonal: bool) -> Moments:
     weights = np.ones(len(block)) if block.weights is None else block.weights
-    total = float(weights.sum())
-    x = block.x.to_array()
-    origin, x = (np.zeros(x.shape[1]), x) if origin is None else (origin, x - origin)
-
-    t = np.empty((len(block), 0)) if targets is None else targets(block)
-    target_mean = weights @ t / total
-    t = t - target_mean
-    if block.weights is not None:
-        weights = np.sqrt(weights)
-        x *= weights[:, None]
-        t *= weights[:, None]
-    sums = np.dot(weights, x)
+    total, x = float(weights.sum()), block.x.shifted(origin)
+    sums = x.transposed_times(weights[:, None])[:, 0]
     offset = sums / total
     if diagonal:
-        squares = np.einsum("ij,ij->j", x, x)
+        squares = x.squared().transposed_times(weights[:, None])[:, 0]
         scatter = squares - offset * sums
     else:
-        scatter = x.T @ x
+        scatter = x.gram(block.weights)
         squares = scatter.diagonal().copy()
         scatter -= offset[:, None] * sums
     differs = squares != 0
     if not differs.all():
-        differs[~differs] = x[:, ~differs].any(axis=0)
-    return Moments(total, origin, offset, scatter, differs, target_mean, t.T.dot(x), np.einsum("ij,ij->j", t, t))
+        faint = x.columns(~differs).to_compressed()
+        differs[np.flatnonzero(~differs)[faint.indices[faint.values != 0]]] = True
+    if targets is None:
+        return Moments(total, origin, offset, scatter, differs, np.empty(0), np.empty((0, len(origin))), np.empty(0))
+    t = targets(block)
+    target_mean = weights @ t / total
+    t = t - target_mean
+    weighted = block.weighted(t.T).T
+    cross, target_squares = x.transposed_times(weighted).T, np.einsum("ij,ij->j", weighted, t)
+    return Moments(total, origin, offset, scatter, differs, target_mean, cross, target_squares)
 
 
 def measure_moments(rows: Rows, targets: Targets | None = None, diagonal: bool = False) -> Moments:

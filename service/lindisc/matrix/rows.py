@@ -43,6 +43,10 @@ class Block:
         total: Floats = (np.ones(len(self)) if self.weights is None else self.weights) @ values
         return total
 
+    def weighted(self, values: Floats) -> Floats:
+        """(..., n) `values` times the weights."""
+        return values if self.weights is None else values * self.weights
+
     def rooted(self, values: Floats) -> Floats:
         """(n, k) `values` times the roots of the weights, so that their products carry the weights."""
         return values if self.weights is None else values * np.sqrt(self.weights)[:, None]
@@ -134,6 +138,11 @@ class Rows:
     def cells(self) -> int:
         return self.count * self.width if self.stored is None else self.stored
 
+    @property
+    def local(self) -> bool:
+        """Whether passes run in this process. Elsewhere, rows stay with the workers that read them."""
+        return isinstance(self.runner, Threads)
+
     @staticmethod
     def of(samples: Block, runner: Runner | None = None, rows_per_block: int | None = None) -> "Rows":
         """Views of arrays that are in memory already."""
@@ -157,6 +166,10 @@ class Rows:
     def in_blocks_of(self, size: int) -> "Rows":
         """Smaller blocks, for work whose many numbers per row would not stay in the cache."""
         return replace(self, partitions=[SplitPartition(partition, size) for partition in self.partitions])
+
+    def held(self) -> "Rows":
+        """The same samples, read once and kept in memory."""
+        return replace(self, partitions=self.summarise(lambda block: [HeldBlock(block)]))
 
     def dense(self) -> "Rows":
         """The same samples in dense blocks, each made as it is read."""

@@ -6,12 +6,17 @@ import numpy as np
 
 from lindisc.errors import InvalidInput
 from lindisc.matrix.arrays import Floats, Mask
+from lindisc.matrix.matrix import Matrix
 from lindisc.matrix.moments import Moments, measure_moments
 from lindisc.matrix.rows import Rows
 
 EPSILON = float(np.finfo(np.float64).eps)
 SMALLEST_SCALE = 1e-150
 """Below this, squares lose their digits."""
+_LARGE_OFFSET = 16
+"""In standard deviations. A smaller mean costs under three digits, and is not worth a subtraction in every pass."""
+_ARITHMETIC_NOISE = 1e-12
+_SWAMPED = 1e11
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,19 @@ class Scaling:
         """What a centred feature is multiplied by: 1 / scale, or 0 if it is constant."""
         return self.varies / self.scale
 
-    def centring(self) -> "Scaling":
-        """The same shift with no change of scale."""
-        return Scaling(self.mean, np.ones_like(self.scale), self.varies)
+    @property
+    def shift(self) -> Floats:
+        """The means that are large enough to need subtracting, and else 0. It leaves compressed cells as they are."""
+        return np.where(self.varies & (np.abs(self.mean) > _LARGE_OFFSET * self.scale), self.mean, 0.0)
+
+    def noise(self, total: float) -> Floats:
+        """(d,) the length of a standardised column's errors: of arithmetic, and of the stored values' last bit."""
+        return np.asarray(np.sqrt(total) * (_ARITHMETIC_NOISE + 2 * EPSILON * np.abs(self.mean) * self.factor))
+
+    def times(self, x: Matrix, weights: Floats) -> Floats:
+        """The standardised x times (d, k) weights, without forming it."""
+        weights, shift = weights * self.factor[:, None], self.shift
+        return x.shifted(shift).times(weights) - (self.mean - shift) @ weights
 
     def standardise(self, x: Floats) -> Floats:
         z = x - self.mean
@@ -62,14 +77,19 @@ class Scaling:
         bias = coefficients[..., :1] + (weights @ self.mean)[..., None]
         return np.concatenate([bias, weights * self.scale * self.varies], axis=-1)
 
-    def penalty(self, l2: float, standardize: bool) -> Floats:
-        """(d,) the vector p for which the penalty is Σ pⱼ·wⱼ², with w in standard units."""
-        return np.full(len(self.scale), l2, dtype=np.float64) if standardize else l2 / self.scale**2
-
 
 def measure_scaling(rows: Rows) -> Scaling:
     """One pass, in time and memory proportional to the width."""
     return Scaling.of(measure_moments(rows, diagonal=True))
+
+
+def outliers_hide_rank(rows: Rows, scaling: Scaling) -> bool:
+    """Whether far rows so rule several columns that double precision cannot tell if the other rows are collinear."""
+    block = next(rows.blocks())
+    some = block.x.take(slice(None, None, 1 + len(block) // 32)).to_array()
+    steps = np.abs(np.diff(some, axis=0))
+    swamped = 2 * (steps > scaling.scale / _SWAMPED).sum(axis=0) < (steps > 0).sum(axis=0)
+    return bool((swamped & scaling.varies).sum() > 1)
 
 
 def _refuse(features: Mask, size: str) -> None:

@@ -88,6 +88,9 @@ class SplitMatrix:
     def squared(self) -> "SplitMatrix":
         return SplitMatrix(self.dense.squared(), self.positions, self.rest.squared())
 
+    def scaled(self, factors: Floats) -> "SplitMatrix":
+        return SplitMatrix(self.dense.scaled(factors[self.positions]), self.positions, self.rest.scaled(factors))
+
     def shifted(self, origin: Floats) -> "SplitMatrix":
         others = origin.copy()
         others[self.positions] = 0

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from lindisc.errors import InvalidInput, Notice, invalid_at
+from lindisc.errors import InvalidInput, Notice, invalid_option
 from lindisc.matrix.arrays import Floats
 from lindisc.solvers.problem import Budget, Problem, StopReason
 
@@ -33,12 +33,12 @@ class Steps:
         if [np.shape(row) for row in rows] != [(length,)] * count:
             each = f"{count} lists, one for each class, of " if count > 1 else ""
             message = f"Expected {each}{length:,} numbers: the bias, then a weight for each feature."
-            raise invalid_at("/options/initial_weights", "wrong_shape", message)
+            raise invalid_option("initial_weights", "wrong_shape", message)
         return np.array(rows, dtype=np.float64)
 
     def diverged(self, advice: str) -> InvalidInput:
         if self.size is not None:
-            return invalid_at("/options/step", "diverged", f"The run diverged with step {self.size:g}. {advice}")
+            return invalid_option("step", "diverged", f"The run diverged with step {self.size:g}. {advice}")
         return overflowed()
 
 

@@ -19,6 +19,19 @@ StopReason = Literal[
 ]
 
 
+UNRESOLVED = Notice(
+    "not_converged",
+    "Double precision cannot confirm the minimum. Remove extreme values or nearly equal features, or raise l2.",
+)
+
+
+@dataclass(frozen=True)
+class Stopping:
+    max_iterations: int
+    tolerance: float
+    """The share by which the objective may be above its minimum."""
+
+
 @dataclass(frozen=True)
 class Budget:
     """The time and memory that a run may use, and who hears of its progress."""
@@ -31,6 +44,8 @@ class Budget:
     scratch: Path | None = None
     """The folder for temporary files."""
     progress: Callable[[int, float], None] = lambda iteration, objective: None
+    memory_name: str = "the memory limit"
+    """What a refusal calls the limit."""
 
     @property
     def seconds_left(self) -> float:
@@ -45,8 +60,8 @@ class Budget:
         if size > self.memory:
             raise TooLarge(
                 "memory_limit",
-                f"{work} needs about {size / 1e6:,.0f} MB, and --memory-limit leaves {self.memory / 1e6:,.0f} MB. "
-                + way_out,
+                f"{work} needs about {size / 1e6:,.0f} MB, and {self.memory_name} leaves "
+                f"{self.memory / 1e6:,.0f} MB. {way_out}",
             )
 
 

@@ -5,12 +5,15 @@ least-squares weights into Σ⁻¹μ with one K × K eigenproblem, and everythin
 collinear or wide data too, carries over.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from lindisc.errors import Notice
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.solvers.least_squares.normal_equations import NormalEquations
+from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Solution
 
 LEAST_WITHIN_SHARE = 1e-9
@@ -30,7 +33,9 @@ def solve_fisher(
     # Row k is √nₖ·(μₖ − μ) in standard units, so the between-class scatter is betweenᵀ·between.
     between = _per_class(equations.cross, coding) / roots
     kept = max(1 - shrinkage, 1e-12)
-    ridge = equations.solve(shrinkage / kept * _mean_within(equations, between, standardize), standardize)
+    units = Penalty(standardize=standardize).units(equations.scaling, equations.prior)
+    l2 = shrinkage / kept * _mean_within(equations, between, units) if shrinkage else 0.0
+    ridge = equations.solve(Penalty(l2, standardize=standardize))
     fitted = _per_class(ridge.weights, coding) / roots
 
     shares, axes = np.linalg.eigh(between @ fitted.T)
@@ -44,8 +49,7 @@ def solve_fisher(
 
     ratio = max(float((shares / within).sum() / kept), 0.0)
     notices = ridge.notices + ((_SINGULAR_NOTICE,) if ratio > 0.5 / LEAST_WITHIN_SHARE else ())
-    coefficients = equations.scaling.to_caller(standard)
-    return Solution(coefficients, "lda", ratio, history=[ratio], redundant=ridge.redundant, notices=notices)
+    return replace(ridge, notices=notices).solution(equations.scaling.to_caller(standard), "lda", ratio)
 
 
 def _per_class(signed: Floats, coding: Coding) -> Floats:
@@ -53,13 +57,11 @@ def _per_class(signed: Floats, coding: Coding) -> Floats:
     return signed / 2 if coding.class_count > 2 else coding.signs(np.arange(2)) * signed / 2
 
 
-def _mean_within(equations: NormalEquations, between: Floats, standardize: bool) -> float:
-    """The mean diagonal of the within-class scatter, over the features that vary."""
+def _mean_within(equations: NormalEquations, between: Floats, units: Floats) -> float:
+    """The mean diagonal of the within-class scatter, in the penalty's units, over the features that vary."""
     varies, total = equations.scaling.varies, equations.moments.total
     within = np.maximum(total - (between**2).sum(axis=0), LEAST_WITHIN_SHARE * total)
-    if not standardize:
-        within *= equations.scaling.scale**2
-    return float(within[varies].mean()) if varies.any() else 0.0
+    return float((within / units**2)[varies].mean()) if varies.any() else 0.0
 
 
 _SINGULAR_NOTICE = Notice(

@@ -11,21 +11,22 @@ import numpy as np
 from lindisc.matrix.arrays import Floats
 from lindisc.solvers.iteration import History, Steps, affordable_iterations, stopped_early, usable_step
 from lindisc.solvers.least_squares.normal_equations import NormalEquations, arbitrary_vectors
+from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Problem, Solution, StopReason
 
 DEFAULT_TOLERANCE = 1e-11
-NEAR_MINIMUM = 1e-4
-"""A small step shows convergence only if the relative gradient is below this too."""
+NEAR_MINIMUM = 1e-6
+"""A run has converged only if it is within this share of the direct solution's objective, or within its tolerance."""
 
 
-class _Bowl:
+class _Quadratic:
     """The objective as a function of coefficients in standard units, where it can be evaluated without cancelling."""
 
-    def __init__(self, equations: NormalEquations, l2: float, standardize: bool) -> None:
-        self.equations, self.standardize = equations, standardize
+    def __init__(self, equations: NormalEquations, penalty: Penalty) -> None:
+        self.equations, self.standardize = equations, penalty.standardize
         self.total, self.scaling = equations.moments.total, equations.scaling
-        self.penalty = self.scaling.penalty(l2, standardize)
-        self.pull = np.column_stack([self.total * equations.bias, equations.cross])
+        self.penalty = equations.diagonal(penalty)
+        self.right_side = np.column_stack([self.total * equations.bias, equations.cross])
         """Yᵀb."""
         self.at_zero = float(equations.sum_of_squares.sum())
 
@@ -37,9 +38,9 @@ class _Bowl:
         return product
 
     def objective(self, a: Floats, gradient: Floats) -> float:
-        return self.at_zero + float(np.vdot(a, gradient - self.pull))
+        return self.at_zero + float(np.vdot(a, gradient - self.right_side))
 
-    def slope(self, gradient: Floats) -> float:
+    def gradient_norm(self, gradient: Floats) -> float:
         """The gradient's length on a scale that neither units nor the number of samples affect."""
         return float(np.linalg.norm(gradient / (math.sqrt(self.total) * math.sqrt(self.at_zero))))
 
@@ -56,7 +57,7 @@ class _Bowl:
 
     def steepest_curvature(self) -> float:
         """The largest eigenvalue, by power iteration and with room for its error."""
-        vector, largest = arbitrary_vectors(1, self.pull.shape[1]), 1.0
+        vector, largest = arbitrary_vectors(1, self.right_side.shape[1]), 1.0
         for _ in range(40):
             vector = self.direction(self.curvature(vector / np.linalg.norm(vector)))
             largest = float(np.abs(vector).max())
@@ -66,56 +67,63 @@ class _Bowl:
 
 def descend(
     problem: Problem,
-    l2: float,
+    penalty: Penalty,
     steps: Steps,
     max_iterations: int | None,
     tolerance: float | None,
     stop_on: Literal["gradient", "step"],
 ) -> Solution:
     """The automatic schedule adds Nesterov's momentum, and drops it whenever it points uphill."""
-    bowl = _Bowl(NormalEquations.of(problem), l2, steps.standardize)
+    quadratic = _Quadratic(NormalEquations.of(problem), penalty)
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
-    work = bowl.pull.size * min(problem.rows.width, 2 * problem.rows.count)
+    work = quadratic.right_side.size * min(problem.rows.width, 2 * problem.rows.count)
     max_iterations = max_iterations or affordable_iterations(work, 1e11, 1000, 100_000)
-    safe_step = usable_step(bowl.steepest_curvature())
+    safe_step = usable_step(quadratic.steepest_curvature())
     step = steps.size or safe_step
     advice = f"Keep it below {2 * safe_step:.3g}, or leave it out."
 
-    a = bowl.scaling.to_standard(steps.start(problem))
-    gradient = bowl.curvature(a) - bowl.pull
-    first = objective = bowl.objective(a, gradient)
-    slack = 1e-9 * (first + bowl.at_zero)
+    a = quadratic.scaling.to_standard(steps.start(problem))
+    gradient = quadratic.curvature(a) - quadratic.right_side
+    first = objective = quadratic.objective(a, gradient)
+    slack = 1e-9 * (first + quadratic.at_zero)
     move, change, streak = np.zeros_like(a), np.zeros_like(a), 0
     history = History(problem.budget)
-    reason: StopReason | None = "gradient" if bowl.slope(gradient) <= min(tolerance, DEFAULT_TOLERANCE) else None
+    reason: StopReason | None = (
+        "gradient" if quadratic.gradient_norm(gradient) <= min(tolerance, DEFAULT_TOLERANCE) else None
+    )
     while reason is None:
         if steps.schedule == "automatic":
             momentum = streak / (streak + 3)
             ahead = gradient + momentum * change
-            move = momentum * move - step * bowl.direction(ahead)
+            move = momentum * move - step * quadratic.direction(ahead)
             streak = 0 if np.vdot(ahead, move) > 0 else streak + 1
         else:
-            move = -step / (history.iterations + 1 if steps.schedule == "inverse" else 1) * bowl.direction(gradient)
+            move = (
+                -step / (history.iterations + 1 if steps.schedule == "inverse" else 1) * quadratic.direction(gradient)
+            )
         a = a + move
-        previous, gradient = gradient, bowl.curvature(a) - bowl.pull
+        previous, gradient = gradient, quadratic.curvature(a) - quadratic.right_side
         change = gradient - previous
-        before, objective = objective, bowl.objective(a, gradient)
+        before, objective = objective, quadratic.objective(a, gradient)
         # A stable constant step goes downhill every time. A falling one may climb at first and still recover.
         if not math.isfinite(objective) or (steps.schedule == "constant" and objective > before + slack):
             raise steps.diverged(advice)
         history.record(max(objective, 0.0))
-        if (bowl.slope(gradient) if stop_on == "gradient" else bowl.length(move)) <= tolerance:
+        if (quadratic.gradient_norm(gradient) if stop_on == "gradient" else quadratic.length(move)) <= tolerance:
             reason = stop_on
         else:
             reason = history.limit_reached(max_iterations)
     if objective > first + slack:
         raise steps.diverged(advice)
 
-    converged = reason == "gradient" or (reason == "step" and bowl.slope(gradient) <= NEAR_MINIMUM)
+    # The gradient is tiny along the difference of nearly equal columns, however much is to be gained there.
+    allowed = NEAR_MINIMUM if reason == "step" else max(tolerance, NEAR_MINIMUM)
+    converged = reason == stop_on or reason == "gradient"
+    converged = converged and objective <= quadratic.equations.least_objective(penalty, allowed)
     remedy = "use solver pinv, or leave step, schedule and standardize at their defaults"
     resolved: dict[str, object] = {"max_iterations": max_iterations, "tolerance": tolerance, "schedule": steps.schedule}
     return Solution(
-        bowl.scaling.to_caller(a),
+        quadratic.scaling.to_caller(a),
         "gradient",
         max(objective, 0.0),
         converged,

@@ -1,5 +1,7 @@
 """The Ho-Kashyap procedure: a = Y⁺b, e = Ya − b, b ← b + η·(e + |e|), until Ya > 0 or b comes to rest."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lindisc.errors import Notice
@@ -14,7 +16,7 @@ PROOF_SAMPLES_PER_FEATURE = 20
 
 def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, tolerance: float) -> Solution:
     """Each discriminant stops once it separates its two sides, or its objective falls by under `tolerance` of it."""
-    equations = NormalEquations.of(problem)
+    equations = NormalEquations.of(replace(problem, prior=None))
     cells = problem.rows.count * (2 * problem.rows.width + 10 * problem.coding.discriminants)
     problem.budget.require(8 * cells, "ho-kashyap, which holds all samples,", "Choose min-misclassification.")
     samples, spectrum, scaling = problem.gather(), equations.spectrum, equations.scaling
@@ -22,10 +24,11 @@ def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, 
     # Orthonormal under the sample weights, so that Y⁺b is one product. Rows run along the samples, for speed.
     basis = np.empty((1 + len(spectrum.values), count))
     basis[0] = 1 / np.sqrt(total)
+    axes = spectrum.expand(np.diag(1 / spectrum.values)).T
     for block in problem.rows.blocks():
-        centred = equations.moments.centred(block.x.to_array()) * scaling.factor
-        basis[1:, block.start : block.start + len(block)] = (spectrum.project(centred) / spectrum.values).T
+        basis[1:, block.start : block.start + len(block)] = scaling.times(block.x, axes).T
     weights = np.ones(count) if samples.weights is None else samples.weights
+    basis[1:] -= (basis[1:] @ weights / total)[:, None]  # The mean's last digits.
     signs = np.ascontiguousarray(problem.coding.signs(samples.classes).T)
     max_iterations = max_iterations or affordable_iterations((len(basis) + 20) * signs.size, 2e9, 20, 10_000)
 
@@ -44,9 +47,7 @@ def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, 
         b += 2 * step * np.maximum(errors, 0)
         target = sides * (b if history.iterations == 0 else 2 * step * np.maximum(errors, 0) - errors)
         change = (target * weights) @ basis.T
-        if history.iterations == 0:
-            change *= np.abs(change) > NOISE * np.sqrt(equations.sum_of_squares)[:, None]
-        coordinates[running] += change
+        coordinates[running] += change * (np.abs(change) > NOISE * np.sqrt(equations.sum_of_squares)[running, None])
         margins = sides * (coordinates[running] @ basis)
         errors = margins - b
         previous, objectives[running] = objectives[running], errors**2 @ weights

@@ -1,7 +1,7 @@
 """The least-squares problem of a table, measured once and then solved for any penalty."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,9 +10,10 @@ from lindisc.errors import InvalidInput, Notice
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.moments import Moments, Targets, measure_moments, signed_margins
 from lindisc.matrix.rows import Block, Rows, join
-from lindisc.matrix.scaling import EPSILON, Scaling
-from lindisc.solvers.least_squares.spectrum import Spectrum, spectrum_of_moments, spectrum_of_samples
-from lindisc.solvers.problem import Problem
+from lindisc.matrix.scaling import EPSILON, Scaling, outliers_hide_rank
+from lindisc.matrix.spectrum import WEAK_EIGENVALUE, Spectrum, is_null, triangle
+from lindisc.solvers.penalty import SQUARED_ERROR_RIDGE, Penalty
+from lindisc.solvers.problem import UNRESOLVED, Prior, Problem, Solution
 
 DIRECT_CONDITION = 1e9
 """Past this the equations may be singular, which only their spectrum can tell."""
@@ -33,9 +34,17 @@ class Ridge:
     redundant: int
     notices: tuple[Notice, ...]
 
+    def solution(self, coefficients: Floats, solver: str, objective: float) -> Solution:
+        solved = UNRESOLVED not in self.notices
+        found = Solution(
+            coefficients, solver, objective, solved, "direct" if solved else "stalled", history=[objective]
+        )
+        return replace(found, redundant=self.redundant, notices=self.notices)
 
-def is_wide(rows: Rows) -> bool:
-    return rows.width > rows.count
+
+def is_wide(problem: Problem) -> bool:
+    """Whether to work in the span of the samples. A prior's ridge acts outside it."""
+    return problem.rows.width > problem.rows.count and (problem.prior is None or not problem.prior.ridge.any())
 
 
 def require_memory(problem: Problem, wide: bool, groups: int = 1) -> None:
@@ -47,11 +56,15 @@ def require_memory(problem: Problem, wide: bool, groups: int = 1) -> None:
 
 
 class NormalEquations:
-    """With only a diagonal in `moments` it works in sample space. Without `rows` it has the moments alone."""
+    """(ZᵀZ + ridge + penalty)·v = Zᵀt, for the standardised samples Z and centred targets t, both weighted.
 
-    def __init__(self, moments: Moments, targets: Targets, rows: Rows | None) -> None:
-        self.moments, self.targets, self.rows = moments, targets, rows
+    With only a diagonal in `moments` it works in sample space. Without `rows` it has the moments alone.
+    """
+
+    def __init__(self, moments: Moments, targets: Targets, rows: Rows | None, prior: Prior | None) -> None:
+        self.moments, self.targets, self.rows, self.prior = moments, targets, rows, prior
         self.scaling = Scaling.of(moments)
+        self.ridge = self.diagonal(Penalty())
         self.cross = moments.cross * self.scaling.factor
         self.sum_of_squares = moments.target_squares + moments.total * moments.target_mean**2
         """(m,) Σb², the objective at a = 0."""
@@ -60,22 +73,27 @@ class NormalEquations:
 
     @staticmethod
     def of(problem: Problem, moments: Moments | None = None) -> "NormalEquations":
-        targets, wide = partial(signed_margins, problem.coding), is_wide(problem.rows)
+        targets, wide = partial(signed_margins, problem.coding), is_wide(problem)
         require_memory(problem, wide)
         if wide or moments is None:
             moments = measure_moments(problem.rows, targets, diagonal=wide)
-        return NormalEquations(moments, targets, problem.rows)
+        return NormalEquations(moments, targets, problem.rows, problem.prior)
+
+    @property
+    def wide(self) -> bool:
+        return self.moments.scatter.ndim == 1
+
+    def diagonal(self, penalty: Penalty) -> Floats:
+        """(d,) what the penalty and the prior add to ZᵀZ."""
+        return np.minimum(penalty.quadratic(self.scaling, self.prior, SQUARED_ERROR_RIDGE), 1e300)
 
     @cached_property
     def samples(self) -> tuple[Floats, Floats]:
         """Z and t themselves, for wide data."""
-        return self._samples_in(self.scaling)
-
-    def _samples_in(self, units: Scaling) -> tuple[Floats, Floats]:
         assert self.rows is not None
         block = join(list(self.rows.blocks()))
         z = self.moments.centred(block.x.to_array())
-        z *= units.factor
+        z *= self.scaling.factor
         return block.rooted(z), block.rooted(self.targets(block) - self.moments.target_mean)
 
     @cached_property
@@ -87,17 +105,37 @@ class NormalEquations:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        if self.moments.scatter.ndim == 1:
-            return spectrum_of_samples(*self.samples, self.scaling, self.moments.total)
-        return spectrum_of_moments(self.moments, self.scaling, self.rows, self.targets)
+        """Of Z above diag(√ridge). Without `rows`, weak directions are taken to be null."""
+        scaling, varies, noise = self.scaling, self.scaling.varies, self.scaling.noise(self.moments.total)
+        if self.wide:
+            return Spectrum.of_wide(self.samples[0], noise, self.samples[1])
+        squares, vectors = np.linalg.eigh(self.gram[np.ix_(varies, varies)] + np.diag(self.ridge[varies]))
+        basis, strong = np.zeros((len(squares), len(varies))), squares > WEAK_EIGENVALUE * squares.max(initial=0)
+        basis[:, varies] = vectors.T
+        if self.rows is not None and len(weak := basis[~strong]):
+            lengths = np.sqrt(self.rows.summarise(partial(_squared_lengths, scaling, weak)) + weak**2 @ self.ridge)
+            if not is_null(lengths, weak, noise).all():
+                # Leaving out the first row and column, which belong to the bias, centres the rest.
+                factor = self.rows.dense().summarise(partial(_triangle, scaling, self.targets), triangle)[1:, 1:]
+                factor = np.vstack(
+                    [factor, np.sqrt(self.ridge * varies)[:, None] * np.eye(len(varies), factor.shape[1])]
+                )
+                return Spectrum.of(factor[:, : len(varies)], noise, factor[:, len(varies) :])
+        values, basis = np.sqrt(squares[strong]), basis[strong]
+        return Spectrum(values, None, basis, self.cross @ basis.T / values, squared=True)
 
-    @cached_property
-    def unscaled_spectrum(self) -> Spectrum:
-        """Of the centred samples in the caller's units. Going by way of standard units is safe, but slow if wide."""
-        scale, units = self.scaling.scale[self.scaling.varies], self.scaling.centring()
-        if self.moments.scatter.ndim == 1 and len(scale) and (scale > scale.max() / 1e3).sum() >= len(scale) / 2:
-            return spectrum_of_samples(*self._samples_in(units), units, self.moments.total)
-        return self.spectrum.rescaled(self.scaling.scale)
+    def spectrum_in(self, penalty: Penalty) -> tuple[Spectrum, Floats]:
+        """In the units where l2 acts; and the (d,) factors that turn Z into those, and weights back."""
+        factors = self.scaling.varies / penalty.units(self.scaling, self.prior)
+        sizes = factors[self.scaling.varies]
+        if (sizes == 1).all():
+            return self.spectrum, factors
+        if self.wide and (sizes > sizes.max() / 1e3).sum() >= len(sizes) / 2:
+            noise = self.scaling.noise(self.moments.total) * factors
+            return Spectrum.of_wide(self.samples[0] * factors, noise, self.samples[1]), factors
+        # Going by way of standard units is safe, but slow if wide.
+        root = self.spectrum.expand(np.diag(self.spectrum.values)) * factors
+        return Spectrum.of(root, np.zeros(len(factors)), self.spectrum.left.T), factors
 
     @property
     def moments_suffice(self) -> bool:
@@ -111,29 +149,33 @@ class NormalEquations:
         return np.where(np.abs(mean) > NOISE * np.sqrt(self.sum_of_squares / self.moments.total), mean, 0.0)
 
     def times_gram(self, weights: Floats) -> Floats:
-        if self.moments.scatter.ndim == 2:
+        if not self.wide:
             return weights @ self.gram
         z = self.samples[0]
         return (weights @ z.T) @ z
 
-    def solve(self, l2: float, standardize: bool) -> Ridge:
+    def solve(self, asked: Penalty) -> Ridge:
         """Of several minimisers, the one of least norm in standard units."""
-        penalty = np.minimum(self.scaling.penalty(l2, standardize), 1e300)
+        penalty = self.diagonal(asked)
         notices: list[Notice] = []
         redundant, varying = 0, int(self.scaling.varies.sum())
         inverse: Inverse | None
         if direct := self._solve_directly(penalty):
             weights, inverse, condition = direct
         else:
-            weights, inverse, condition = self._solve_by_spectrum(l2, standardize)
-            if l2 == 0 and (redundant := varying - len(self.spectrum.values)):
-                notices.append(_rank_notice(varying - redundant, varying))
+            weights, inverse, condition = self._solve_by_spectrum(asked)
+            rank = len(self.spectrum.values) if "spectrum" in vars(self) else varying
+            redundant = 0 if asked.l2 else varying - rank
+            if self.rows and rank < min(varying, self.rows.count - 1) and outliers_hide_rank(self.rows, self.scaling):
+                notices.append(UNRESOLVED)
+            elif redundant:
+                notices.append(_rank_notice(rank, varying))
 
         squares = self.moments.target_squares.sum() - np.vdot(weights, self.cross + penalty * weights)
         if self.rows is None:
             if condition > DIRECT_CONDITION:
                 notices.append(_UPDATE_NOTICE)
-        elif condition > REFINED_CONDITION or self.rows.count * self.rows.width <= SMALL_TABLE:
+        elif condition > REFINED_CONDITION or self.rows.cells <= SMALL_TABLE:
             for _ in range(2 if condition > DIRECT_CONDITION and inverse else 1):
                 residuals = partial(_residual_sums, self.moments, self.targets, weights * self.scaling.factor)
                 squares, products = self.rows.summarise(residuals)
@@ -148,9 +190,16 @@ class NormalEquations:
         objective = max(float(squares + np.vdot(weights, penalty * weights)), 0.0)
         return Ridge(weights, objective, redundant, tuple(notices))
 
+    def least_objective(self, penalty: Penalty, slack: float) -> float:
+        """The minimum, raised by the share `slack` and by rounding; −∞ if it cannot be confirmed."""
+        ridge = self.solve(penalty)
+        return (
+            -np.inf if UNRESOLVED in ridge.notices else ridge.objective * (1 + slack) + 1e-9 * self.sum_of_squares.sum()
+        )
+
     def _solve_directly(self, penalty: Floats) -> tuple[Floats, Inverse, float] | None:
         """The weights, a solver for further right-hand sides and the condition; None if that is too high."""
-        if self.moments.scatter.ndim == 1:
+        if self.wide:
             return None
         unit = 1 / np.sqrt(self.moments.total + penalty)
         matrix = self.gram * unit
@@ -170,16 +219,16 @@ class NormalEquations:
         condition = float(np.linalg.norm(solved[-3:] / unit) * np.sqrt(len(unit)))
         return (solved[:-3], inverse, condition) if condition < DIRECT_CONDITION else None
 
-    def _solve_by_spectrum(self, l2: float, standardize: bool) -> tuple[Floats, Inverse | None, float]:
-        scaled = standardize or l2 == 0
-        spectrum = self.spectrum if scaled else self.unscaled_spectrum
-        unit = 1.0 if scaled else self.scaling.scale * self.scaling.varies
+    def _solve_by_spectrum(self, penalty: Penalty) -> tuple[Floats, Inverse | None, float]:
+        spectrum, factors = self.spectrum_in(penalty) if penalty.l2 else (self.spectrum, np.ones(1))
+        values, squares = spectrum.values, spectrum.values**2 + penalty.l2
 
         def inverse(right: Floats) -> Floats:
-            return spectrum.expand(spectrum.project(right * unit) / (spectrum.values**2 + l2)) * unit
+            return spectrum.expand(spectrum.project(right * factors) / squares) * factors
 
+        weights = spectrum.expand(spectrum.left / (values + penalty.l2 / values)) * factors
         # Refinement squares the condition, and would spoil what was computed without doing so.
-        return spectrum.expand(spectrum.ridge(l2)) * unit, inverse if spectrum.squared else None, spectrum.condition(l2)
+        return weights, inverse if spectrum.squared else None, squares.max() / squares.min() if len(values) else 1.0
 
 
 def arbitrary_vectors(count: int, width: int) -> Floats:
@@ -189,11 +238,20 @@ def arbitrary_vectors(count: int, width: int) -> Floats:
 
 def _residual_sums(moments: Moments, targets: Targets, weights: Floats, block: Block) -> tuple[float, Floats]:
     """Σr² and Σr·(x − mean)."""
-    x = block.x.to_array() - moments.origin
-    residuals = targets(block) - x @ weights.T - (moments.target_mean - weights @ moments.offset)
-    weighted = residuals if block.weights is None else residuals * block.weights[:, None]
-    products = weighted.T @ x - block.total(residuals)[:, None] * moments.offset
+    x = block.x.shifted(moments.origin)
+    residuals = targets(block) - x.times(weights.T) - (moments.target_mean - weights @ moments.offset)
+    weighted = block.weighted(residuals.T).T
+    products = x.transposed_times(weighted).T - block.total(residuals)[:, None] * moments.offset
     return float(np.vdot(weighted, residuals)), products
+
+
+def _squared_lengths(scaling: Scaling, directions: Floats, block: Block) -> Floats:
+    return block.total(scaling.times(block.x, directions.T) ** 2)
+
+
+def _triangle(scaling: Scaling, targets: Targets, block: Block) -> Floats:
+    columns = [np.ones(len(block)), scaling.standardise(block.x.to_array()), targets(block)]
+    return triangle(block.rooted(np.column_stack(columns)))
 
 
 def _rank_notice(rank: int, varying: int) -> Notice:

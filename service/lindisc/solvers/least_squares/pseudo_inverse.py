@@ -11,30 +11,20 @@ from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.moments import Targets
 from lindisc.matrix.rows import Block, Rows
 from lindisc.matrix.scaling import Scaling
+from lindisc.matrix.spectrum import Spectrum
 from lindisc.solvers.least_squares.normal_equations import NormalEquations
-from lindisc.solvers.least_squares.spectrum import Spectrum
+from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Problem, Solution
 
 PENALTIES_TRIED = 20
 _CACHED_ROWS = 2048
 
 
-def solve_least_squares(problem: Problem, l2: float = 0.0, standardize: bool = True) -> Solution:
-    """One against the rest. Of several minimisers, the one of least norm in standard units."""
-    return solve_equations(NormalEquations.of(problem), l2, standardize)
-
-
-def solve_equations(equations: NormalEquations, l2: float, standardize: bool) -> Solution:
-    ridge = equations.solve(l2, standardize)
+def solve_least_squares(equations: NormalEquations, penalty: Penalty) -> Solution:
+    """a = Y⁺b, one class against the rest. Of several minimisers, the one of least norm in standard units."""
+    ridge = equations.solve(penalty)
     coefficients = equations.scaling.to_caller(np.column_stack([equations.bias, ridge.weights]))
-    return Solution(
-        coefficients,
-        "pinv",
-        ridge.objective,
-        history=[ridge.objective],
-        redundant=ridge.redundant,
-        notices=ridge.notices,
-    )
+    return ridge.solution(coefficients, "pinv", ridge.objective)
 
 
 def leave_one_out(
@@ -45,27 +35,27 @@ def leave_one_out(
     A row of weight 3 stands for three samples, of which one is left out. A row of weight 1 or less is left out whole.
     """
     equations = NormalEquations.of(problem)
-    spectrum = equations.spectrum if standardize else equations.unscaled_spectrum
+    spectrum, units = equations.spectrum_in(Penalty(standardize=standardize))
     l2 = np.array(_penalties(spectrum) if penalties is None else penalties)
     moments, factors = equations.moments, problem.class_factors
     errors = partial(
         _left_out_errors,
         spectrum.values,
-        spectrum.targets,
+        spectrum.left,
         l2,
         equations.targets,
         moments.target_mean,
         moments.total,
         np.ones(problem.coding.class_count) if factors is None else factors,
     )
-    rows = _along(spectrum, problem, equations.scaling if standardize else equations.scaling.centring())
+    rows = _along(spectrum, problem, equations.scaling, units)
     return l2.tolist(), (rows.summarise(errors) / moments.total).tolist()
 
 
-def _along(spectrum: Spectrum, problem: Problem, units: Scaling) -> Rows:
+def _along(spectrum: Spectrum, problem: Problem, scaling: Scaling, units: Floats) -> Rows:
     """The samples, with their coordinates along V as features."""
     if spectrum.mix is None:
-        return problem.rows.in_blocks_of(_CACHED_ROWS).map(partial(_projected, units, spectrum), len(spectrum.values))
+        return problem.rows.in_blocks_of(_CACHED_ROWS).map(partial(_projected, scaling, (spectrum.basis * units).T))
     # In sample space they are known already: ZV = U·diag(values), and `mix` is (U / values)ᵀ.
     samples = problem.gather()
     return Rows.of(
@@ -75,8 +65,8 @@ def _along(spectrum: Spectrum, problem: Problem, units: Scaling) -> Rows:
     )
 
 
-def _projected(units: Scaling, spectrum: Spectrum, block: Block) -> Block:
-    return replace(block, x=DenseMatrix(spectrum.project(units.standardise(block.x.to_array()))))
+def _projected(scaling: Scaling, axes: Floats, block: Block) -> Block:
+    return replace(block, x=DenseMatrix(scaling.times(block.x, axes)))
 
 
 def _penalties(spectrum: Spectrum) -> list[float]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 
@@ -13,8 +13,8 @@ from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.moments import Moments, Targets, block_moments, measure_moments, signed_margins
 from lindisc.matrix.rows import Block
-from lindisc.solvers.least_squares.normal_equations import NormalEquations, is_wide, require_memory
-from lindisc.solvers.problem import Problem
+from lindisc.solvers.least_squares.normal_equations import NormalEquations, require_memory
+from lindisc.solvers.problem import Problem, Solution
 
 ALWAYS_KEPT = 2**17
 NEVER_KEPT = 2**22
@@ -24,11 +24,17 @@ Groups = dict[int, Moments]
 
 
 @dataclass(frozen=True)
-class Measured:
+class Accumulated:
     equations: NormalEquations
     class_totals: Floats
     """With the class factors, over all samples so far."""
     state: Mapping[str, Floats]
+
+    def kept_with(self, solution: Solution) -> Solution:
+        """Without the state, if solving needed digits that moments do not hold: an update would silently lose them."""
+        return (
+            replace(solution, state=self.state) if self.equations.wide or self.equations.moments_suffice else solution
+        )
 
 
 def moment_shapes(width: int, coding: Coding, by_class: bool) -> dict[str, tuple[int, ...]]:
@@ -45,12 +51,12 @@ def moment_shapes(width: int, coding: Coding, by_class: bool) -> dict[str, tuple
     }
 
 
-def measure(problem: Problem, by_class: bool, parent: Mapping[str, Floats] | None = None) -> Measured:
+def accumulate(problem: Problem, by_class: bool, parent: Mapping[str, Floats] | None = None) -> Accumulated:
     """The equations of these rows together with the parent's, and the state to keep, in one pass."""
     rows, coding = problem.rows, problem.coding
     size = sum(map(math.prod, moment_shapes(rows.width, coding, by_class).values()))
     if parent is None and size > min(max(ALWAYS_KEPT, rows.count * rows.width), NEVER_KEPT):
-        return Measured(NormalEquations.of(problem), problem.class_totals, {})
+        return Accumulated(NormalEquations.of(problem), problem.class_totals, {})
 
     require_memory(problem, wide=False, groups=coding.class_count if by_class else 1)
     targets = partial(signed_margins, coding)
@@ -61,15 +67,12 @@ def measure(problem: Problem, by_class: bool, parent: Mapping[str, Floats] | Non
     if parent is not None:
         groups, totals = _merged(_unpacked(parent), groups), totals + parent["class_totals"]
     moments = reduce(add, (groups[index].times(factors[index]) for index in sorted(groups)))
-    equations = NormalEquations.of(problem, moments) if parent is None else NormalEquations(moments, targets, None)
-    return Measured(equations, totals * factors, _packed(groups, totals))
-
-
-def state_after_solving(measured: Measured) -> Mapping[str, Floats]:
-    """Nothing, if the solution needed digits that moments do not hold: an update would silently lose them."""
-    equations = measured.equations
-    wide = equations.rows is not None and is_wide(equations.rows)
-    return measured.state if wide or equations.moments_suffice else {}
+    equations = (
+        NormalEquations.of(problem, moments)
+        if parent is None
+        else NormalEquations(moments, targets, None, problem.prior)
+    )
+    return Accumulated(equations, totals * factors, _packed(groups, totals))
 
 
 def _by_class(targets: Targets, block: Block) -> Groups:

@@ -15,6 +15,7 @@ from lindisc.solvers.iteration import History, Steps, affordable_iterations, sto
 from lindisc.solvers.least_squares.normal_equations import NormalEquations
 from lindisc.solvers.online.copies import with_copies
 from lindisc.solvers.online.learner import Learner
+from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Problem, Solution, StopReason
 
 DEFAULT_TOLERANCE = 1e-3
@@ -27,7 +28,7 @@ ADVICE = "Make it smaller, or leave step and schedule out."
 
 def train_lms(
     problem: Problem,
-    l2: float,
+    penalty: Penalty,
     steps: Steps,
     max_iterations: int | None,
     tolerance: float | None,
@@ -39,9 +40,9 @@ def train_lms(
     problem = with_copies(problem)
     rows, coding = problem.rows, problem.coding
     targets = partial(signed_margins, coding)
-    equations = NormalEquations(measure_moments(rows, targets, diagonal=True), targets, rows)
+    equations = NormalEquations(measure_moments(rows, targets, diagonal=True), targets, rows, None)
     units = equations.scaling if steps.standardize else Scaling.identity(rows.width)
-    learner = Learner(Learner.starting(problem, steps, units), steps, coding, perceptron=False, l2=l2)
+    learner = Learner(Learner.starting(problem, steps, units), steps, coding, perceptron=False, l2=penalty.l2)
     step = _step(problem, learner)
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
     work = (rows.count + 1000) * (rows.width + 20) * coding.discriminants
@@ -91,11 +92,11 @@ def train_lms(
 
 
 def update_lms(
-    problem: Problem, l2: float, steps: Steps, shuffle: bool, seed: int, parent: Mapping[str, Floats]
+    problem: Problem, penalty: Penalty, steps: Steps, shuffle: bool, seed: int, parent: Mapping[str, Floats]
 ) -> Solution:
     """One pass over the new rows. The objective is theirs alone."""
     problem = with_copies(problem)
-    learner = Learner(Learner.resuming(problem, parent), steps, problem.coding, perceptron=False, l2=l2)
+    learner = Learner(Learner.resuming(problem, parent), steps, problem.coding, perceptron=False, l2=penalty.l2)
     before = _objective(problem, learner, learner.current) + _objective(problem, learner, 0 * learner.current)
     learner.update(problem, shuffle, seed, _step(problem, learner))
     objective = _objective(problem, learner, learner.estimate)
@@ -124,7 +125,7 @@ def _best_single_gain(problem: Problem, equations: NormalEquations, learner: Lea
     """How far the objective would fall if each discriminant moved its most promising standardised coefficient."""
     scaling, total, coefficients = equations.scaling, equations.moments.total, learner.units.to_caller(a)
     sums = problem.rows.summarise(partial(_residual_products, problem.coding, coefficients, scaling.mean))
-    penalty = np.append(0, scaling.penalty(learner.l2, learner.steps.standardize))
+    penalty = np.append(0, equations.diagonal(Penalty(learner.l2, standardize=learner.steps.standardize)))
     gradient = sums * np.append(1, scaling.factor) - penalty * scaling.to_standard(coefficients)
     return float((gradient**2 / (total + penalty)).max(axis=1).sum())
 

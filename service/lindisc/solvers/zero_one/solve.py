@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lindisc.errors import LindiscError, Notice, invalid_at
+from lindisc.errors import LindiscError, Notice, invalid_option
 from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.solvers.problem import Budget, Problem, Solution, StopReason
@@ -89,8 +89,8 @@ def _check_size(samples: Distinct) -> None:
     inequalities = len(samples.x) * (samples.coding.class_count - 1)
     coefficients = samples.coding.discriminants * (1 + samples.x.shape[1])
     if inequalities > MOST_INEQUALITIES or coefficients > MOST_COEFFICIENTS:
-        raise invalid_at(
-            "/options/solver",
+        raise invalid_option(
+            "solver",
             "too_large_for_exact",
             f"Solver exact takes up to {MOST_INEQUALITIES:,} inequalities (distinct samples × rival classes) and "
             f"{MOST_COEFFICIENTS} coefficients, and this problem has {inequalities:,} and {coefficients:,}. "

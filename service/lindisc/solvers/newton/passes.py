@@ -10,8 +10,8 @@ import numpy as np
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.rows import Block, Rows, add
 from lindisc.matrix.runner import Threads
-from lindisc.solvers.convex.curvature import Form, block_hessian
-from lindisc.solvers.convex.losses import Line, Loss
+from lindisc.solvers.losses import Loss, Terms
+from lindisc.solvers.newton.hessian import Form, Hessian
 
 T = TypeVar("T")
 Question = Callable[[Block], Any]
@@ -26,35 +26,38 @@ class Sums:
     value: float
     gradient: Floats
     least_margin: float
-    pulling: int
-    """How many rows have a slope, and so add to the Hessian."""
-    hessian: Floats | None
+    active: int
+    """How many rows have a derivative, and so add to the Hessian."""
+    hessian: Hessian | None
+
+    @staticmethod
+    def of(terms: Terms, block: Block, hessian: Hessian | None) -> "Sums":
+        gradient, active = gradient_of(terms.derivative, block), int(np.count_nonzero(terms.derivative[0] != 0))
+        return Sums(float(terms.value), gradient, float(terms.least_margin), active, hessian)
 
     def __add__(self, other: "Sums") -> "Sums":
-        hessian = None if self.hessian is None or other.hessian is None else self.hessian + other.hessian
+        hessian = self.hessian and other.hessian and self.hessian + other.hessian
         least = min(self.least_margin, other.least_margin)
         return Sums(
-            self.value + other.value, self.gradient + other.gradient, least, self.pulling + other.pulling, hessian
+            self.value + other.value, self.gradient + other.gradient, least, self.active + other.active, hessian
         )
 
 
-def block_sums(loss: Loss, a: Floats, form: Form | None, block: Block) -> Sums:
-    terms = loss.terms(_scores(a, block), block)
-    gradient = np.empty_like(a)
-    # Unlike `@`, `dot` releases the GIL for a result this small.
-    gradient[:, 0], gradient[:, 1:] = terms.slopes.sum(axis=1), block.x.transposed_times(terms.slopes.T).T
-    hessian = None if form is None else block_hessian(form, terms, block)
-    return Sums(
-        float(terms.value), gradient, float(terms.least_margin), int(np.count_nonzero(terms.slopes[0] != 0)), hessian
-    )
+def scores_of(a: Floats, block: Block) -> Floats:
+    """(outputs, n), for a of shape (outputs, 1 + d)."""
+    return np.add(block.x.times(a[:, 1:].T).T, a[:, :1], order="C")
 
 
-def block_lines(loss: Loss, a: Floats, direction: Floats, block: Block) -> list[Line]:
-    return [loss.line(_scores(a, block), _scores(direction, block), block)]
+def gradient_of(derivative: Floats, block: Block) -> Floats:
+    """(outputs, 1 + d), from the derivatives in the scores."""
+    gradient = np.empty((len(derivative), 1 + block.x.shape[1]))
+    gradient[:, 0], gradient[:, 1:] = derivative.sum(axis=1), block.x.transposed_times(derivative.T).T
+    return gradient
 
 
-def block_line_at(loss: Loss, a: Floats, direction: Floats, step: float, block: Block) -> tuple[float, float]:
-    return block_lines(loss, a, direction, block)[0](step)
+def block_sums(loss: Loss, a: Floats, form: Form | None, factored: bool, block: Block) -> Sums:
+    terms = loss.terms(scores_of(a, block), block)
+    return Sums.of(terms, block, form and Hessian.of(block, terms.curvature(), terms.probabilities, form, factored))
 
 
 def run_together(
@@ -78,9 +81,3 @@ def _resume(answered: tuple[Search[None], Any]) -> list[tuple[Search[None], Ques
 
 def _answers(questions: Sequence[Question], block: Block) -> tuple[Any, ...]:
     return tuple(question(block) for question in questions)
-
-
-def _scores(a: Floats, block: Block) -> Floats:
-    scores = np.ascontiguousarray(block.x.times(a[:, 1:].T).T)
-    scores += a[:, :1]
-    return scores

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from lindisc.matrix.arrays import Floats
-from lindisc.solvers.convex.curvature import Inverse
+from lindisc.solvers.newton.hessian import Inverse
 
 MEMORY = 20
 """Steps that L-BFGS remembers."""
@@ -27,19 +27,19 @@ class QuasiNewton:
         solved = inverse.times(gradient)
         if self._last is not None:
             step, change, solved_change = a - self._last[0], gradient - self._last[1], solved - self._last[2]
-            bend, expected = float(np.vdot(step, change)), float(np.vdot(change, solved_change))
-            if bend > 0 and expected > 0:
-                self._pairs.append((step, change, solved_change, bend))
-                self._scale = bend / expected
+            curvature, expected = float(np.vdot(step, change)), float(np.vdot(change, solved_change))
+            if curvature > 0 and expected > 0:
+                self._pairs.append((step, change, solved_change, curvature))
+                self._scale = curvature / expected
         self._last = a, gradient, solved
         rest, direction, shares = -gradient, -solved, []
-        for step, change, solved_change, bend in reversed(self._pairs):
-            shares.append(np.vdot(step, rest) / bend)
+        for step, change, solved_change, curvature in reversed(self._pairs):
+            shares.append(np.vdot(step, rest) / curvature)
             rest -= shares[-1] * change
             direction -= shares[-1] * solved_change
         direction *= self._scale
-        for (step, change, _, bend), share in zip(self._pairs, reversed(shares), strict=True):
-            direction += (share - np.vdot(change, direction) / bend) * step
+        for (step, change, _, curvature), share in zip(self._pairs, reversed(shares), strict=True):
+            direction += (share - np.vdot(change, direction) / curvature) * step
         gap = -float(np.vdot(gradient, direction)) / 2
         return (direction, gap) if gap > 0 else (-solved, float(np.vdot(gradient, solved)) / 2)
 

@@ -7,7 +7,9 @@ from typing import ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from lindisc.matrix.arrays import Floats
+from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Block
+from lindisc.solvers.penalty import LOG_LOSS_RIDGE, SQUARED_ERROR_RIDGE
 
 Line = Callable[[float], tuple[float, float]]
 """A block's first and second derivative at a step along a direction."""
@@ -17,11 +19,12 @@ class Terms(NamedTuple):
     """Of one block, with the sample weights applied."""
 
     value: float
-    slopes: Floats
+    derivative: Floats
+    """(outputs, n) of the loss in each score."""
     least_margin: float
     """Above 0 if every sample is on its own side."""
-    bends: Callable[[], Floats]
-    """Second derivatives, worked out only if they are wanted."""
+    curvature: Callable[[], Floats]
+    """(outputs, n) second derivatives, worked out only if they are wanted."""
     probabilities: Floats | None = None
     """For a loss that couples its outputs: the derivative in two different scores is −weight·pₖ·pₗ."""
 
@@ -29,9 +32,14 @@ class Terms(NamedTuple):
 class Loss(Protocol):
     reaches_zero: ClassVar[bool]
     """Whether it is exactly 0 from a margin of 1 on. If not, it is smooth."""
+    ridge_factor: ClassVar[float]
+    """What multiplies the prior's ridge·w² beside this loss."""
 
     @property
     def outputs(self) -> int: ...
+
+    def signs(self, block: Block) -> Floats:
+        """+1 where a higher score lowers the loss, else −1. (n,) for one output."""
 
     def terms(self, scores: Floats, block: Block) -> Terms: ...
 
@@ -59,6 +67,7 @@ class SquaredHinge(OneSided):
     """((aᵀy − b) − |aᵀy − b|)², which is 4·max(b − aᵀy, 0)²."""
 
     reaches_zero: ClassVar[bool] = True
+    ridge_factor: ClassVar[float] = 4 * SQUARED_ERROR_RIDGE
 
     def terms(self, scores: Floats, block: Block) -> Terms:
         signs = self.signs(block)
@@ -66,19 +75,17 @@ class SquaredHinge(OneSided):
         least = (reached if block.margins is None else reached / block.margins).min()
         shortfall = _shortfall(reached, block)
         # A step can put a row exactly on its margin. Rounding must not decide whether it then has curvature.
-        bending = shortfall > -1e-12 * (1 if block.margins is None else block.margins)
+        curved = shortfall > -1e-12 * (1 if block.margins is None else block.margins)
         np.maximum(shortfall, 0, out=shortfall)
-        weighted = _weighted(shortfall, block)
+        weighted = block.weighted(shortfall)
         signs *= -8
         signs *= weighted
-        return Terms(
-            4 * weighted.dot(shortfall), signs[None], least, lambda: _weighted(8 * bending.astype(np.float64), block)
-        )
+        return Terms(4 * weighted.dot(shortfall), signs[None], least, lambda: block.weighted(8.0 * curved[None]))
 
     def line(self, scores: Floats, change: Floats, block: Block) -> Line:
         signs = self.signs(block)
         shortfall, gain = _shortfall(scores[0] * signs, block), change[0] * signs
-        weighted_gain = _weighted(gain, block)
+        weighted_gain = block.weighted(gain)
 
         def at(step: float) -> tuple[float, float]:
             left = shortfall - step * gain
@@ -92,24 +99,25 @@ class LogLoss(OneSided):
     """log(1 + exp(−aᵀy))."""
 
     reaches_zero: ClassVar[bool] = False
+    ridge_factor: ClassVar[float] = LOG_LOSS_RIDGE
 
     def terms(self, scores: Floats, block: Block) -> Terms:
         signs = self.signs(block)
         margins = scores[0] * signs
         wrong, odds = _chance_of_error(margins)
-        value = _weighted(np.log1p(odds) - np.minimum(margins, 0), block).sum()
-        signs *= _weighted(wrong, block)
-        return Terms(value, -signs[None], margins.min(), lambda: _weighted(odds / (1 + odds) ** 2, block))
+        value = block.weighted(np.log1p(odds) - np.minimum(margins, 0)).sum()
+        signs *= block.weighted(wrong)
+        return Terms(value, -signs[None], margins.min(), lambda: block.weighted(odds / (1 + odds) ** 2)[None])
 
     def line(self, scores: Floats, change: Floats, block: Block) -> Line:
         signs = self.signs(block)
         margins, gain = scores[0] * signs, change[0] * signs
-        weighted_gain = _weighted(gain, block)
+        weighted_gain = block.weighted(gain)
 
         def at(step: float) -> tuple[float, float]:
             wrong, _ = _chance_of_error(margins + step * gain)
-            pull = weighted_gain * wrong
-            return -pull.sum(), (pull * gain).dot(1 - wrong)
+            derivative = weighted_gain * wrong
+            return -derivative.sum(), (derivative * gain).dot(1 - wrong)
 
         return at
 
@@ -120,6 +128,10 @@ class Softmax:
 
     outputs: int
     reaches_zero: ClassVar[bool] = False
+    ridge_factor: ClassVar[float] = LOG_LOSS_RIDGE
+
+    def signs(self, block: Block) -> Floats:
+        return Coding(self.outputs).signs(block.classes).T
 
     def terms(self, scores: Floats, block: Block) -> Terms:
         own = block.classes, np.arange(len(block))
@@ -132,12 +144,12 @@ class Softmax:
         p[own] = 0
         # The rivals' share is summed by itself: 1 − p would lose its digits where p is near 1.
         rivals, own_odds = p.sum(axis=0), _exp(-top)
-        value = _weighted(np.log1p(rivals + (own_odds - 1)) + top, block).sum()
+        value = block.weighted(np.log1p(rivals + (own_odds - 1)) + top).sum()
         total = rivals + own_odds
         p /= total
-        slopes = p.copy()
-        p[own], slopes[own] = own_odds / total, -rivals / total
-        return Terms(value, _weighted(slopes, block), -rival.max(), lambda: _weighted(p * (1 - p), block), p)
+        derivative = p.copy()
+        p[own], derivative[own] = own_odds / total, -rivals / total
+        return Terms(value, block.weighted(derivative), -rival.max(), lambda: block.weighted(p * (1 - p)), p)
 
     def line(self, scores: Floats, change: Floats, block: Block) -> Line:
         change = change - change[block.classes, np.arange(len(block))]
@@ -150,13 +162,9 @@ class Softmax:
             odds *= change
             mean = odds.sum(axis=0) / total
             variance = np.einsum("kn,kn->n", odds, change) / total - mean * mean
-            return _weighted(mean, block).sum(), _weighted(variance, block).sum()
+            return block.weighted(mean).sum(), block.weighted(variance).sum()
 
         return at
-
-
-def _weighted(values: Floats, block: Block) -> Floats:
-    return values if block.weights is None else values * block.weights
 
 
 def _shortfall(reached: Floats, block: Block) -> Floats:
