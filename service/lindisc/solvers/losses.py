@@ -80,7 +80,9 @@ class SquaredHinge(OneSided):
         weighted = block.weighted(shortfall)
         signs *= -8
         signs *= weighted
-        return Terms(4 * weighted.dot(shortfall), signs[None], least, lambda: block.weighted(8.0 * curved[None]))
+        return Terms(
+            4 * weighted.dot(shortfall), signs[None], least, lambda: block.weighted(8 * curved[None].astype(np.float64))
+        )
 
     def line(self, scores: Floats, change: Floats, block: Block) -> Line:
         signs = self.signs(block)

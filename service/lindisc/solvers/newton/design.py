@@ -95,7 +95,7 @@ def build_design(problem: Problem, penalty: Penalty) -> Design:
     sample = change(join(pieces))
     shown = _shown_fairly(sample, (scaling.mean - shifted.mean)[varies], scaling.scale[varies])
     # Weights fitted to a handful of rare values would be a worse start than 0.
-    sample = sample if shown.all() else replace(sample, x=sample.x.scaled(shown * 1.0))
+    sample = sample if shown.all() else replace(sample, x=sample.x.scaled(shown.astype(np.float64)))
     return replace(design, samples=_nested_samples(sample, problem), even=bool(shown.all()))
 
 
