@@ -18,6 +18,8 @@ _MODULES = {
     "models": "models",
     "export": "models",
     "import": "models",
+    "decide": "models",
+    "compare": "scoring",
     "aliases": "aliases",
     "datasets": "datasets",
     "backup": "serve",

@@ -8,9 +8,9 @@ import click
 
 from lindisc.cli.client import Client, client_command, given
 from lindisc.cli.files import OUTPUT, as_dataset, save
-from lindisc.cli.options import FILE, NAME, ListingGroup, labelled_options, table_options
-from lindisc.cli.output import note, print_json, print_table, progress
-from lindisc.cli.views import WEIGHTS_SHOWN, Document, errors_of, show_model
+from lindisc.cli.options import FILE, NAME, ListingGroup, costs_option, labelled_options, table_options
+from lindisc.cli.output import Document, note, print_json, print_table, progress
+from lindisc.cli.views import TERMS_SHOWN, figure_of, show_model
 
 _PAGE = 1000
 
@@ -22,12 +22,18 @@ def models() -> None:
 
 @client_command("list", models)
 @click.option("--limit", type=click.IntRange(min=1), default=100, show_default=True, help="The most models.")
-def list_models(client: Client, limit: int) -> None:
+@click.option("--label", help="Only those with this label column.")
+@click.option("--criterion", help="Only those of this criterion.")
+@click.option("--dataset", help="Only those that learnt from the dataset, or from a file, of this name.")
+@click.option("--tag", multiple=True, metavar="KEY:VALUE", help="Only those with this tag. Repeat it for more.")
+def list_models(client: Client, limit: int, **wanted: Any) -> None:
     """List models, newest first."""
     items: list[Document] = []
     cursor = None
     while len(items) < limit:
-        page = client.call("GET", "/models", params=given({"limit": min(_PAGE, limit - len(items)), "cursor": cursor}))
+        page = client.call(
+            "GET", "/models", params=given(wanted | {"limit": min(_PAGE, limit - len(items)), "cursor": cursor})
+        )
         items += page["items"]
         if not (cursor := page["next"]):
             break
@@ -38,23 +44,39 @@ def _show_models(page: Document) -> None:
     rows = (
         [
             *(model[name] for name in ("id", "aliases", "criterion", "label")),
-            errors_of(model["errors"], model["samples"]) or model["status"],
+            model.get("file_name") or model["dataset"],
+            figure_of(model),
             model["created_at"][:16].replace("T", " "),
         ]
         for model in page["items"]
     )
-    print_table(["id", "aliases", "criterion", "label", "errors", "created (UTC)"], rows)
+    print_table(["id", "aliases", "criterion", "label", "from", "accuracy", "created (UTC)"], rows)
     if page["next"]:
         note("There are older models. Raise --limit to see them.")
 
 
 @client_command("show", models)
 @click.argument("model", type=NAME)
-@click.option("--all", "every_weight", is_flag=True, help=f"Every feature, not the {WEIGHTS_SHOWN} of most influence.")
+@click.option("--all", "every_weight", is_flag=True, help=f"Every term, not the {TERMS_SHOWN} of most influence.")
 def show(client: Client, model: str, every_weight: bool) -> None:
-    """Show MODEL, an id or an alias, with its weights."""
-    limit = None if every_weight else WEIGHTS_SHOWN
-    client.present(client.call("GET", f"/models/{model}"), lambda document: show_model(document, limit))
+    """Show MODEL, an id or an alias, with its weights or its curves."""
+    present_model(client, client.call("GET", f"/models/{model}"), None if every_weight else TERMS_SHOWN)
+
+
+def present_model(client: Client, model: Document, limit: int | None = TERMS_SHOWN) -> None:
+    has_terms = model["status"] == "ready" and not client.as_json
+    terms = client.call("GET", f"/models/{model['id']}/terms") if has_terms else None
+    client.present(model, lambda _: show_model(model, terms, limit))
+
+
+@client_command()
+@click.argument("model", type=NAME)
+@click.option("--threshold", type=float, help="Label the positive class from this probability on.")
+@costs_option
+@click.option("--alias", type=NAME, help="An alias to point at the new model.")
+def decide(client: Client, model: str, **arguments: Any) -> None:
+    """Make a new model with MODEL's weights, and a threshold or costs for its labels."""
+    present_model(client, client.call("POST", f"/models/{model}/decision", json=given(arguments)))
 
 
 @client_command("delete", models)
@@ -78,7 +100,7 @@ def update(client: Client, model: str, **arguments: Any) -> None:
     """
     with as_dataset(client, arguments) as dataset, progress("Updating"):
         updated = client.call("POST", f"/models/{model}/update", json=given(arguments) | {"dataset": dataset})
-    client.present(updated, show_model)
+    present_model(client, updated)
 
 
 @client_command()
@@ -104,4 +126,4 @@ def import_model(client: Client, file: BinaryIO, alias: str | None) -> None:
     if alias:
         client.call("PUT", f"/aliases/{alias}", json={"model": model["id"]})
         model["aliases"] = [alias]
-    client.present(model, show_model)
+    present_model(client, model)

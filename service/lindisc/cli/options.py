@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -55,6 +56,30 @@ table_options = stacked(
     click.option("--dataset", type=NAME, help="A stored dataset, in place of FILE."),
     reading_options,
 )
+
+
+def pairs_option(*names: str, mark: str, convert: Callable[[str], Any] = str, **about: Any) -> Callable[[Any], Any]:
+    """A repeatable KEY=VALUE, gathered into a dict. A key may hold `=`, and a value `:`."""
+
+    def gathered(context: click.Context, parameter: click.Parameter, items: tuple[str, ...]) -> dict[str, Any] | None:
+        try:
+            split = (item.split(mark, 1) if mark == ":" else item.rsplit(mark, 1) for item in items)
+            return {key: convert(value) for key, value in split} or None
+        except ValueError:
+            raise click.BadParameter(f"expected {about['metavar']}.") from None
+
+    return click.option(*names, multiple=True, callback=gathered, **about)
+
+
+def _cost(text: str) -> float:
+    if not 0 < (cost := float(text)) < math.inf:
+        raise ValueError
+    return cost
+
+
+costs_option = pairs_option(
+    "--costs", mark="=", convert=_cost, metavar="CLASS=COST", help="The cost of missing a class. Repeat it for more."
+)
 weight_option = click.option("--weight-column", help="The column that holds the sample weights.")
 labelled_options = stacked(
     click.option("--label", help="The column that holds the labels. Default: the model's own."),
@@ -64,6 +89,7 @@ labelled_options = stacked(
         type=click.Choice(["fill", "drop", "reject"]),
         help="What a missing cell leads to. Default: as in training.",
     ),
+    click.option("--unlabelled", type=click.Choice(["reject", "drop"]), help="What a row with no label leads to."),
 )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 from itertools import islice
 from pathlib import Path
@@ -12,9 +13,9 @@ import httpx
 
 from lindisc.cli.client import Client, client_command, given
 from lindisc.cli.files import OUTPUT, as_dataset, save
-from lindisc.cli.options import NAME, labelled_options, table_options, take_reading
-from lindisc.cli.output import note, print_table, progress, say, text_of, warn
-from lindisc.cli.views import Document, show_evaluation
+from lindisc.cli.options import FILE, NAME, labelled_options, reading_options, table_options, take_reading
+from lindisc.cli.output import Document, note, print_table, progress, say, text_of, warn
+from lindisc.cli.views import main_metrics, show_evaluation
 
 _ROWS_ON_A_TERMINAL = 40
 _COLUMNS_EXPLAINED = 10
@@ -46,6 +47,7 @@ def _prediction(client: Client, arguments: dict[str, Any], **fields: Any) -> Any
 @click.argument("model", type=NAME)
 @click.option("--keep", multiple=True, help="A column of FILE to carry through, such as an id. Repeat it for more.")
 @click.option("--probabilities", is_flag=True, help="Also give each class's probability.")
+@click.option("--explain", type=click.IntRange(1, 20), help="Also give this many of each row's strongest terms.")
 @click.option("--output", "-o", type=OUTPUT, help="The CSV file to write. Default: standard output.")
 @_record_option
 @table_options
@@ -56,12 +58,13 @@ def predict(
 
     The answer is CSV with a row per input row. A terminal gets the first rows as a table.
     """
+    explain = given({"explain": arguments.pop("explain")})
     if client.as_json or arguments["file"] is None or arguments["dataset"] or arguments["records"]:
-        if keep or output:
-            raise click.UsageError("--keep and --output are for scoring FILE into CSV, without --json.")
+        if keep or output or explain:
+            raise click.UsageError("--keep, --explain and --output are for scoring FILE into CSV, without --json.")
         client.present(_prediction(client, arguments, model=model, probabilities=probabilities), _show_prediction)
         return
-    parameters = {"model": model, "keep": keep, "probabilities": probabilities, **take_reading(arguments)}
+    parameters = {"model": model, "keep": keep, "probabilities": probabilities, **explain, **take_reading(arguments)}
     with client.sent("POST", "/predict/file", arguments["file"], parameters) as response:
         warn(json.loads(response.headers.get("lindisc-warnings", "[]")))
         if output is None and sys.stdout.isatty():
@@ -72,8 +75,11 @@ def predict(
 
 def _show_first_rows(response: httpx.Response) -> None:
     header, *rows = islice(csv.reader(line + "\n" for line in response.iter_lines()), _ROWS_ON_A_TERMINAL + 2)
-    numbers = header.index("label") + 1
-    print_table(header, ([*row[:numbers], *map(float, row[numbers:])] for row in rows[:_ROWS_ON_A_TERMINAL]))
+    numeric = [
+        index > header.index("label") and not re.fullmatch(r"reason_\d+", name) for index, name in enumerate(header)
+    ]
+    cells = (zip(row, numeric, strict=True) for row in rows[:_ROWS_ON_A_TERMINAL])
+    print_table(header, ([float(cell) if is_number else cell for cell, is_number in row] for row in cells))
     if len(rows) > _ROWS_ON_A_TERMINAL:
         note(f"These are the first {_ROWS_ON_A_TERMINAL} rows. Use --output or a pipe for all.")
 
@@ -133,3 +139,30 @@ def evaluate(client: Client, model: str, **arguments: Any) -> None:
     with as_dataset(client, arguments) as dataset, progress("Evaluating"):
         evaluation = client.call("POST", f"/models/{model}/evaluate", json=given(arguments) | {"dataset": dataset})
     client.present(evaluation, show_evaluation)
+
+
+@client_command()
+@click.argument("models", nargs=-1, required=True, metavar="MODEL... FILE")
+@labelled_options
+@click.option("--dataset", type=NAME, help="A stored dataset, in place of FILE.")
+@reading_options
+def compare(client: Client, models: tuple[str, ...], **arguments: Any) -> None:
+    """Measure several models side by side on the labelled rows of FILE."""
+    context = click.get_current_context()
+    *names, arguments["file"] = (
+        (*models, None) if arguments["dataset"] else (*models[:-1], FILE(models[-1], None, context))
+    )
+    if not names:
+        raise click.UsageError("Name the models, and then FILE or --dataset.")
+    with as_dataset(client, arguments) as dataset, progress("Evaluating"):
+        body = given(arguments) | {"dataset": dataset}
+        found = {name: client.call("POST", f"/models/{NAME(name)}/evaluate", json=body) for name in names}
+    client.present(found, _show_comparison)
+
+
+def _show_comparison(evaluations: Document) -> None:
+    figures = list(map(main_metrics, evaluations.values()))
+    rows = ([name, *(each[name] for each in figures)] for name in figures[0])
+    print_table(["", *evaluations], (row for row in rows if any(value is not None for value in row[1:])))
+    for name, evaluation in evaluations.items():
+        warn({"message": f"{name}: {warning['message']}"} for warning in evaluation["warnings"])

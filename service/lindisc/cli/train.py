@@ -12,9 +12,10 @@ from pydantic.fields import FieldInfo
 from lindisc.cli.client import Client, client_command, given
 from lindisc.cli.failures import Failure
 from lindisc.cli.files import as_dataset, discard
-from lindisc.cli.options import NAME, flag, stacked, table_options, weight_option
+from lindisc.cli.models import present_model
+from lindisc.cli.options import NAME, costs_option, flag, pairs_option, stacked, table_options, weight_option
 from lindisc.cli.output import print_table, printable, progress, say, text_of
-from lindisc.cli.views import show_model, stage_of
+from lindisc.cli.views import stage_of
 from lindisc.criteria.registry import CRITERIA
 from lindisc.errors import InvalidInput
 from lindisc.schemas.decoding import decode
@@ -45,6 +46,8 @@ def _description(field: FieldInfo) -> str:
 
 
 def _option(name: str, fields: dict[str, FieldInfo]) -> Any:
+    if name == "costs":
+        return costs_option
     first = next(iter(fields.values()))
     shared = len(set(map(_description, fields.values()))) == 1
     text = _description(first) if shared else "See lindisc criteria NAME."
@@ -54,9 +57,9 @@ def _option(name: str, fields: dict[str, FieldInfo]) -> Any:
     return click.option(flag(name, _is_switch(first)), name, default=None, metavar=metavar, help=text + scope)
 
 
-def _value(text: str | bool, field: FieldInfo) -> Any:
+def _value(text: Any, field: FieldInfo) -> Any:
     """A number, a list as 1,2 or as JSON, or else the text itself. A label stays text: 07 is not 7."""
-    if isinstance(text, bool) or field.annotation is Any:
+    if not isinstance(text, str) or field.annotation is Any:
         return text
     with suppress(ValueError):
         return int(text)
@@ -92,7 +95,12 @@ def _take_options(criterion: str, arguments: dict[str, Any]) -> dict[str, Any]:
 @click.option("--exclude", multiple=True, help="A column not to use, such as an id. Repeat it for more.")
 @click.option("--features", multiple=True, help="A column to use, leaving out all others. Repeat it for more.")
 @click.option("--categorical", multiple=True, help="A column to treat as a category. Repeat it for more.")
+@pairs_option("--encode", mark="=", metavar="COLUMN=ENCODING", help="A column's encoding. Repeat it for more.")
+@click.option("--pair", "pairs", nargs=2, multiple=True, help="Two columns that act together. Repeat it for more.")
+@click.option("--group-column", help="Rows that share its value stay in one fold.")
+@click.option("--time-column", help="Each fold is validated on rows later than those that it learnt from.")
 @weight_option
+@pairs_option("--tag", "tags", mark=":", metavar="KEY:VALUE", help="A tag to find the model by. Repeat it for more.")
 @click.option("--alias", type=NAME, help="An alias to point at the model.")
 @click.option("--background", is_flag=True, help="Return once the server at --url has queued the training.")
 @stacked(*(_option(name, fields) for name, fields in _OPTIONS.items()))
@@ -119,7 +127,7 @@ def train(client: Client, criterion: str, background: bool, **arguments: Any) ->
         if model["error"]:
             raise Failure.of_training(model["error"])
         undo.pop_all()
-    client.present(model, show_model)
+    present_model(client, model)
 
 
 @click.command()

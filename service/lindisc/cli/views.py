@@ -1,12 +1,20 @@
 """Models and metrics, for people."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from lindisc.cli.output import print_facts, print_table, say, text_of, warn
+from lindisc.cli.output import Document, print_facts, print_table, say, text_of, warn
+from lindisc.cli.terms import show_terms
 
-Document = Mapping[str, Any]
-WEIGHTS_SHOWN = 20
+TERMS_SHOWN = 20
+_ROWS_MEASURED = {"held_out": "held out", "training": "training only", "update": "update's rows only"}
+
+
+def figure_of(summary: Document) -> str:
+    if not (figure := summary.get("figure")):
+        return "" if summary["status"] == "ready" else str(summary["status"])
+    return (
+        f"{figure['accuracy']:.1%} {_ROWS_MEASURED[figure['measured_on']]} (baseline {figure['baseline_accuracy']:.1%})"
+    )
 
 
 def errors_of(errors: float | None, samples: float | None) -> str | None:
@@ -22,7 +30,8 @@ def stage_of(model: Document) -> str:
     return f"{progress['stage']}, iteration {progress['iteration']:,}{objective}"
 
 
-def show_model(model: Document, limit: int | None = WEIGHTS_SHOWN) -> None:
+def show_model(model: Document, terms: Document | None = None, limit: int | None = TERMS_SHOWN) -> None:
+    options = model["options"]
     facts = {
         "Model": model["id"],
         "Aliases": model["aliases"],
@@ -30,32 +39,38 @@ def show_model(model: Document, limit: int | None = WEIGHTS_SHOWN) -> None:
         "Criterion": model["criterion"],
         "Status": None if model["status"] == "ready" else stage_of(model),
         "Error": model["error"] and model["error"]["message"],
+        "File": [each for each in (model["file_name"], model["digest"] and f"SHA-256 {model['digest']}") if each],
+        "Tags": [f"{key}:{value}" for key, value in model["tags"].items()],
         "Label": model["label"],
         "Classes": model["classes"],
+        "Threshold": options.get("threshold"),
+        "Costs": [f"{label} {cost:g}" for label, cost in (options.get("costs") or {}).items()],
     }
     if report := model["report"]:
+        baseline = report["samples"] - max(map(sum, report["confusion_matrix"]))
         facts["Solver"] = f"{report['solver']}, {'converged' if report['converged'] else 'not converged'}"
         facts["Training errors"] = errors_of(report["errors"], report["samples"])
+        facts["Baseline errors"] = f"{errors_of(baseline, report['samples'])}, always answering the commonest class"
     if tuning := model["tuning"]:
         facts["Tuned"] = f"{tuning['option']} = {text_of(tuning['chosen'])}, by {tuning['method']}"
     if validation := model["cross_validation"]:
-        facts["Cross-validation"] = (
-            f"accuracy {validation['accuracy']:.1%}, balanced {validation['balanced_accuracy']:.1%}"
-        )
+        figures = main_metrics(validation).items()
+        facts["Cross-validation"] = [f"{name} {text_of(value)}" for name, value in figures if value is not None]
     print_facts(facts)
-    if model["weights"]:
+    if terms:
         say()
-        _show_weights(model, limit)
-    warn(model["warnings"])
+        # A model of plain numbers and levels is read best as its weights.
+        if model["weights"] and all(term["slope"] or term["levels"] for term in terms["items"]):
+            _show_weights(model, limit)
+        else:
+            show_terms(model, terms["items"], limit)
+    warn([*model["warnings"], *(validation["warnings"] if validation else ())])
 
 
 def _spreads(model: Document) -> Iterator[float]:
     """Each feature's standard deviation in training."""
     for column in model["columns"]:
-        if column["type"] == "number":
-            yield column["deviation"] or 0.0
-        else:
-            yield from ((share * (1 - share)) ** 0.5 for share in column["shares"])
+        yield from [(share * (1 - share)) ** 0.5 for share in column["shares"] or ()] or [column["deviation"] or 0.0]
 
 
 def _show_weights(model: Document, limit: int | None) -> None:
@@ -68,16 +83,23 @@ def _show_weights(model: Document, limit: int | None) -> None:
         say(f"and {len(rows) - limit:,} features of less influence: lindisc models show {model['id']} --all")
 
 
+def main_metrics(evaluation: Document) -> dict[str, object]:
+    baseline = max(map(sum, evaluation["confusion_matrix"])) / evaluation["samples"]
+    return {
+        "accuracy": f"{evaluation['accuracy']:.2%}",
+        "baseline accuracy": f"{baseline:.2%}",
+        "balanced accuracy": f"{evaluation['balanced_accuracy']:.2%}",
+        "log loss": evaluation["log_loss"],
+        "Brier score": evaluation["brier"],
+        "ROC AUC": evaluation["roc_auc"],
+        "average precision": evaluation["average_precision"],
+        "cost": evaluation["cost"],
+    }
+
+
 def show_evaluation(evaluation: Document) -> None:
-    print_facts(
-        {
-            "Samples": evaluation["samples"],
-            "Accuracy": f"{evaluation['accuracy']:.2%}",
-            "Balanced accuracy": f"{evaluation['balanced_accuracy']:.2%}",
-            "Log loss": evaluation["log_loss"],
-            "ROC AUC": evaluation["roc_auc"],
-        }
-    )
+    figures = {name[0].upper() + name[1:]: value for name, value in main_metrics(evaluation).items()}
+    print_facts({"Samples": evaluation["samples"], **figures})
     say()
     fields = ["label", "precision", "recall", "f1", "support"]
     print_table(["class", *fields[1:]], ([row[name] for name in fields] for row in evaluation["per_class"]))

@@ -36,6 +36,10 @@ class Strict(Wire):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
+Threshold = Annotated[float, Field(gt=0, lt=1)]
+Costs = Annotated[dict[str, Annotated[float, Field(gt=0, le=1e100)]], Field(max_length=1000)]
+
+
 class Options(Strict):
     """Options of every criterion."""
 
@@ -60,9 +64,9 @@ class Options(Strict):
     """Whether values that differ only in letter case are one value. Unset, such values are an error."""
     unlabelled: Literal["reject", "drop"] = "reject"
     """What a row with no label leads to: an error, or leaving out that row."""
-    threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
+    threshold: Threshold | None = None
     """Of two classes, the label is the positive one when its probability is at least this."""
-    costs: dict[str, Annotated[float, Field(gt=0)]] | None = None
+    costs: Costs | None = None
     """For each class, as text, the cost of missing it (1 if absent). The label is then the class of greatest
     probability × cost."""
 

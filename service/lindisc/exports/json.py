@@ -13,7 +13,7 @@ from lindisc.criteria.registry import CRITERIA
 from lindisc.encoders.base import Term
 from lindisc.encoders.encoding import Encoding
 from lindisc.encoders.registry import ENCODERS
-from lindisc.errors import invalid_at, listed
+from lindisc.errors import InvalidInput, invalid_at, listed
 from lindisc.execution.context import Context
 from lindisc.matrix.arrays import Floats
 from lindisc.model.classifier import Classifier
@@ -45,7 +45,12 @@ def export_model(context: Context, name: str) -> bytes:
 
 def import_model(context: Context, body: Body) -> Trained:
     """The copy gets an id of its own, and no alias."""
-    document = decode(ModelExport, body, context.memory)
+    try:
+        document = decode(ModelExport, body, context.memory)
+    except InvalidInput as error:
+        if error.code != "invalid_json" and error.faults[0].pointer not in ("", "/format"):
+            raise
+        raise InvalidInput(error.code, f"This is not an exported model. {error.message}", error.faults) from None
     model = document.model
     options = _checked_options(model)
     _check_classes(model, context.settings)
@@ -148,6 +153,7 @@ def _checked_inputs(model: Model) -> dict[str, Any]:
 def _check_description(model: Model) -> None:
     """What scoring does not read, but lists and clients do."""
     _expect(model.progress is None, "/model/progress", "null")
+    _expect(model.terms is None, "/model/terms", "null")
     _expect(model.error is None, "/model/error", "null")
     _expect(model.parent is None or MODEL_ID.fullmatch(model.parent), "/model/parent", "the id of a model")
     _expect(model.dataset is None or re.fullmatch(NAME_PATTERN, model.dataset), "/model/dataset", "a dataset's name")

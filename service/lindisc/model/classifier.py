@@ -39,6 +39,8 @@ class Classifier:
     """How training's cells were written, for the input columns that were not plain."""
     label_input: Input | None = None
     id: str = ""
+    matrix_columns: Names | None = None
+    """The columns that training tried, if it dropped some."""
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
@@ -46,6 +48,8 @@ class Classifier:
 
     def names_of_matrix(self, width: int) -> Names:
         """What the columns of a matrix without names are: the features, or else the input columns."""
+        if self.matrix_columns and width == len(self.matrix_columns):
+            return self.matrix_columns
         if width == self.encoding.width and self.encoding.listed:
             return self.encoding.feature_names
         if width == len(self.encoding.kinds):
@@ -58,10 +62,15 @@ class Classifier:
         return self.encoding.split(self.weights)
 
     def scored(
-        self, frame: Frame, encoding: Encoding, oddities: Oddities
+        self, frame: Frame, encoding: Encoding, oddities: Oddities, explain: bool = False
     ) -> Iterator[tuple[slice, list[Matrix], Floats]]:
         """For each block of rows, each encoder's features and the scores. `encoding` has the frame's names."""
-        for rows, parts in encoding.blocks(frame, oddities, len(self.classes)):
+        outputs = (
+            len(self.bias) * max(len(encoding.terms), int(encoding.cells * encoding.listed))
+            if explain
+            else len(self.classes)
+        )
+        for rows, parts in encoding.blocks(frame, oddities, outputs):
             yield rows, parts, check_finite(self.scores(parts), frame, rows.start)
 
     def refuse_holes(self, frame: Frame, encoding: Encoding) -> None:

@@ -30,6 +30,7 @@ def definition_of(classifier: Classifier, options: Mapping[str, Any]) -> Fields:
         "columns": classifier.encoding.terms,
         "inputs": [{"name": name, "spelling": spelling} for name, spelling in classifier.spellings.items()],
         "label_input": label and {"name": label.name, "kind": label.kind, "spelling": label.spelling},
+        "matrix_columns": classifier.matrix_columns,
         "weights": classifier.weights.T,
         "bias": classifier.bias,
         "standard_errors": None if errors is None else errors.T,
@@ -55,6 +56,7 @@ def classifier_of(fields: Mapping[str, Any], model_id: str) -> Classifier:
         {each["name"]: each["spelling"] for each in fields.get("inputs", ()) if each["spelling"]},
         label and Input(label["name"], label["kind"], label["spelling"]),
         model_id,
+        tuple(fields.get("matrix_columns") or ()) or None,
     )
 
 

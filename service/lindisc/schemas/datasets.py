@@ -34,6 +34,8 @@ class ScoreFileParameters(FileParameters):
     """A column to carry through to the answer, such as an id. Repeat the parameter for more."""
     probabilities: bool = False
     """Also give each class's probability."""
+    explain: Annotated[int, Field(ge=0, le=20)] = 0
+    """Also give this many of each row's strongest terms, with what each adds to its score."""
 
 
 class FileReading(Reply):

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from lindisc.schemas.common import Caution, Reply, Tally
+from lindisc.schemas.names import ColumnName
 from lindisc.schemas.results import Evaluation
+from lindisc.schemas.terms import TermList
 
 Status = Literal["queued", "training", "ready", "failed"]
 EXPORT_VERSION = 2
@@ -128,7 +130,7 @@ class ModelHead(Reply):
     created_at: str
     """When it was asked for, in RFC 3339 form."""
     parent: str | None = None
-    """The model that it is an update of."""
+    """The model that it is an update of, or whose weights it has under another decision rule."""
     aliases: list[str] = Field(default_factory=list)
     """The aliases that point to it."""
     dataset: str | None = None
@@ -184,6 +186,8 @@ class Model(ModelHead):
     """Of two classes, the one that scores above 0."""
     inputs: list[ModelInput] = Field(default_factory=list)
     """The columns that a sample needs."""
+    matrix_columns: list[ColumnName] | None = None
+    """If training dropped some of the columns that it tried: all of them, as a matrix without names may have them."""
     label_input: ModelInput | None = None
     """How the labels were read."""
     feature_names: list[str]
@@ -210,6 +214,8 @@ class Model(ModelHead):
     """How training went."""
     cross_validation: Evaluation | None = None
     """With `cv`: metrics from out-of-fold scores."""
+    terms: TermList | None = None
+    """Only in the reply to a training with `store: false` and `terms: true`."""
     tuning: Tuning | None = None
     """With `tune`: the curve and the choice."""
 

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, create_model
+from pydantic import BaseModel, Field, create_model
 
-from lindisc.criteria.base import Options, Strict
+from lindisc.criteria.base import Costs, Options, Strict, Threshold
 from lindisc.criteria.registry import CRITERIA
 from lindisc.schemas.names import ColumnName, Name
 
@@ -65,6 +65,8 @@ class TrainRequest(SampleSet):
     """Answer 202 at once, and train afterwards."""
     store: bool = True
     """False: answer 200 with the model, and keep nothing."""
+    terms: bool = False
+    """With `store: false`, where the model cannot be asked later: also give its terms."""
 
 
 def type_name(criterion: str) -> str:
@@ -108,6 +110,36 @@ class UpdateRequest(EvaluateRequest):
 
     replace: bool = False
     """Delete the parent once the new model is stored."""
+
+
+class DecisionRequest(Strict):
+    """A rule for the labels. With neither field, they are the discriminant's own again."""
+
+    threshold: Threshold | None = None
+    """Of two classes, the label is the positive one when its probability is at least this."""
+    costs: Costs | None = None
+    """For each class, as text, the cost of missing it (1 if absent)."""
+    alias: Name | None = None
+    """An alias to point at the new model."""
+
+
+class ModelFilter(BaseModel, use_attribute_docstrings=True, extra="forbid"):
+    """Which models to list."""
+
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    """The most models on a page."""
+    cursor: Annotated[str | None, Field(pattern=r"^[0-9]{1,18}$")] = None
+    """`next` of the page before."""
+    label: ColumnName | None = None
+    """Only those with this label column."""
+    criterion: Name | None = None
+    """Only those of this criterion."""
+    dataset: ColumnName | None = None
+    """Only those that learnt from the dataset, or from a file, of this name."""
+    tag: Annotated[list[Annotated[str, Field(pattern=r"^[^:]+:", max_length=400)]], Field(max_length=32)] = Field(
+        default_factory=list
+    )
+    """Only those with this tag, written as key:value. Repeat the parameter for more."""
 
 
 class LinkRequest(Strict):

@@ -94,3 +94,5 @@ class TermList(Reply):
 
     items: list[Term]
     """The most influential first."""
+    baseline: list[float]
+    """The scores of the average training sample, which the terms' values add to."""

@@ -73,7 +73,7 @@ def prediction(classifier: Classifier, source: Source, with_probabilities: bool,
     for piece in source.pieces:
         frame = frame_of(piece)
         classifier.refuse_holes(frame, encoding)
-        for rows, parts, scores in classifier.scored(frame, encoding, oddities):
+        for rows, parts, scores in classifier.scored(frame, encoding, oddities, explain):
             blocks.append(scores)
             if explain:
                 contributions.append(check_finite(classifier.contributions(parts), frame, rows.start))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from lindisc.encoders.oddities import Oddities
 from lindisc.errors import Notice
 from lindisc.execution.context import Context
 from lindisc.execution.memory import in_small_pieces
+from lindisc.matrix.arrays import Floats, Integers
+from lindisc.matrix.matrix import Matrix
 from lindisc.model.classifier import Classifier
 from lindisc.schemas.datasets import ScoreFileParameters
 from lindisc.schemas.decoding import Body
@@ -34,26 +37,52 @@ def predict_file(context: Context, body: Body, parameters: ScoreFileParameters, 
     classifier = context.classifiers.get(parameters.model)
     path = context.temporary_path()
     found = read_file(context, body, parameters, path, classifier, parameters.keep)
-    table = in_small_pieces(open_stored(path, found.columns), context.memory, added=3 * len(classifier.classes))
+    table = in_small_pieces(
+        open_stored(path, found.columns),
+        context.memory,
+        added=3 * (len(classifier.classes) + parameters.explain)
+        + int(classifier.encoding.cells)
+        - len(classifier.inputs),
+    )
     source = FileSource(table, classifier)
     encoding, oddities = classifier.encoding.for_source(source), Oddities()
     kept = source.find(tuple(dict.fromkeys(parameters.keep)))
     classes = list(map(label_text, classifier.classes))
-    with CsvWriter(target, _header(classifier, kept, classes, parameters.probabilities)) as writer:
+    reasons = min(parameters.explain, len(encoding.terms))
+    ours = ["label", *score_names(classifier, parameters.probabilities)]
+    ours += (f"reason_{rank}{part}" for rank in range(1, reasons + 1) for part in ("", "_value"))
+    with CsvWriter(target, _header(kept, ours)) as writer:
         for piece in source.pieces:
             frame = frame_of(piece)
             classifier.refuse_holes(frame, encoding)
-            scores = np.concatenate([part for _, _, part in classifier.scored(frame, encoding, oddities)])
-            labels = Texts(classifier.decide(scores).astype(np.int32), classes)
-            chances = classifier.probabilities(scores).T if parameters.probabilities else ()
-            writer.write([*map(frame.texts, kept), labels, *scores.T, *chances])
+            blocks = [
+                (scores, *(_reasons(classifier, parts, scores, reasons) if reasons else ()))
+                for _, parts, scores in classifier.scored(frame, encoding, oddities, explain=reasons > 0)
+            ]
+            scores, *strongest = map(np.concatenate, zip(*blocks, strict=True))
+            columns: list[Any] = [Texts(classifier.decide(scores).astype(np.int32), classes), *scores.T]
+            columns += list(classifier.probabilities(scores).T) if parameters.probabilities else []
+            for rank in range(reasons):
+                columns += [Texts(strongest[0][:, rank], encoding.names), strongest[1][:, rank]]
+            writer.write([*map(frame.texts, kept), *columns])
     return ScoredFile(target, classifier.id, [*found.notices, *oddities.notices()])
 
 
-def _header(classifier: Classifier, kept: Sequence[str], classes: list[str], with_probabilities: bool) -> list[str]:
-    ours = ["label", *(["score"] if len(classifier.bias) == 1 else (f"score_{label}" for label in classes))]
-    if with_probabilities:
-        ours += (f"probability_{label}" for label in classes)
+def _reasons(classifier: Classifier, parts: list[Matrix], scores: Floats, count: int) -> tuple[Integers, Floats]:
+    """(n, count) twice: the terms that move the score most, either way, and what they add. Of several, the label's."""
+    which = classifier.decide(scores) if scores.shape[1] > 1 else 0
+    added = classifier.contributions(parts)[np.arange(len(scores)), which]
+    terms = np.argsort(-np.abs(added), axis=1, kind="stable")[:, :count]
+    return terms.astype(np.int32), np.take_along_axis(added, terms, axis=1)
+
+
+def score_names(classifier: Classifier, with_probabilities: bool) -> list[str]:
+    classes = list(map(label_text, classifier.classes))
+    names = ["score"] if len(classifier.bias) == 1 else [f"score_{label}" for label in classes]
+    return names + [f"probability_{label}" for label in classes if with_probabilities]
+
+
+def _header(kept: Sequence[str], ours: list[str]) -> list[str]:
     # Programs rely on our names, so a carried column gives way.
     names: list[str] = []
     for name in kept:

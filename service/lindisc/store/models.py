@@ -1,6 +1,6 @@
 """Models in the database: the document that is shown, and apart from it the definition and arrays that score."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import getitem
@@ -15,12 +15,14 @@ from lindisc.model.classifier import Classifier
 from lindisc.model.documents import Fields, as_json, classifier_of, definition_of, shown_fields
 from lindisc.schemas.common import Caution
 from lindisc.schemas.models import Model
+from lindisc.schemas.requests import ModelFilter
 from lindisc.store.database import Database
 from lindisc.store.reserve import with_reserve
 
 NAMED = "id = coalesce((SELECT model FROM aliases WHERE name = ?1), ?1)"
 """Selects the model that an id or an alias stands for."""
 _ALIASES = "(SELECT json_group_array(name ORDER BY name) FROM aliases WHERE model = id)"
+_SUMMARY = "CAST(summary AS TEXT)"
 _SMALL_ARRAY = 1000
 _READ_AT_ONCE = 2**20
 """Bytes. Between reads, other threads get the interpreter."""
@@ -178,11 +180,21 @@ class Models:
             state = {path[1]: array.copy() for path, array in self._arrays(model_id, of_state=True)}
             return without_classifier(orjson.loads(self.show(model_id))), self.classifier(model_id)[0], state
 
-    def page(self, limit: int, before: int | None) -> tuple[list[bytes], int | None]:
+    def page(self, wanted: ModelFilter) -> tuple[list[bytes], int | None]:
         """Summaries, newest first, and where the next page begins."""
+        tests: list[tuple[str, Sequence[Any]]] = [("position < ?", [int(wanted.cursor or 2**62)])]
+        for test, value in (
+            (f"? = {_SUMMARY} ->> 'label'", wanted.label),
+            (f"? = {_SUMMARY} ->> 'criterion'", wanted.criterion),
+            (f"? IN ({_SUMMARY} ->> 'dataset', {_SUMMARY} ->> 'file_name')", wanted.dataset),
+        ):
+            tests += [] if value is None else [(test, [value])]
+        has_tag = f"EXISTS (SELECT 1 FROM json_each({_SUMMARY}, '$.tags') WHERE key = ? AND value = ?)"
+        tests += [(has_tag, tag.split(":", 1)) for tag in wanted.tag]
+        where, limit = " AND ".join(test for test, _ in tests), wanted.limit
         rows = self._database.rows(
-            f"SELECT position, summary, {_ALIASES} FROM models WHERE position < ? ORDER BY position DESC LIMIT ?",
-            2**62 if before is None else before,
+            f"SELECT position, summary, {_ALIASES} FROM models WHERE {where} ORDER BY position DESC LIMIT ?",
+            *(value for _, values in tests for value in values),
             limit + 1,
         )
         return [with_aliases(*row[1:]) for row in rows[:limit]], rows[limit - 1][0] if len(rows) > limit else None

@@ -7,6 +7,7 @@ from typing import Any
 from lindisc.criteria.base import Options
 from lindisc.execution.context import Context
 from lindisc.model.classifier import Classifier
+from lindisc.model.terms import term_list
 from lindisc.schemas.common import Caution
 from lindisc.schemas.models import Model
 from lindisc.schemas.names import new_model_id
@@ -76,4 +77,7 @@ def learn(context: Context, data: Prepared, queued: Model, progress: ProgressWri
 
     if options.cv and fitted.validation is None:
         fitted = replace(fitted, validation=cross_validate(in_fold, samples, options.cv, budget, progress.stage))
-    return finished(queued, fitted, data.notices, seconds)
+    model = finished(queued, fitted, data.notices, seconds)
+    if data.request.terms and not data.request.store and model.classifier:
+        model.facts.terms = term_list(model.classifier)
+    return model

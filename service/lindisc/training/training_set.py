@@ -153,6 +153,7 @@ class TrainingSet:
             part = weights[positions]
             bias += encoder.centre(part)
             weights[positions] = part
+        tried = tuple(column.name for column in plan.columns.inputs)
         return Classifier(
             plan.classes,
             plan.coding,
@@ -163,6 +164,7 @@ class TrainingSet:
             missing=plan.options.missing,
             spellings=plan.columns.spellings,
             label_input=plan.label_input,
+            matrix_columns=tried if tried != tuple(encoding.kinds) else None,
         )
 
     def folds(self, count: int, terms: Sequence[Term] | None = None) -> Iterator["Fold"]:

@@ -112,7 +112,9 @@ def _updated(
                 calibration = recalibrate(scores.x.to_array(), scores.classes, scores.weights, old.coding, calibration)
         except np.linalg.LinAlgError:
             raise _overflow() from None
-        classifier = replace(classifier, calibration=calibration, encoding=_widened(encoding, pieces))
+        classifier = replace(
+            classifier, calibration=calibration, encoding=_widened(encoding, pieces), matrix_columns=old.matrix_columns
+        )
         changes = {
             "id": new_model_id(),
             "parent": parent.id,

@@ -1,5 +1,6 @@
 """`/models`: listing, showing, deleting, evaluating, updating, exporting and importing."""
 
+import asyncio
 from contextlib import suppress
 from typing import Annotated
 
@@ -16,11 +17,14 @@ from lindisc.api.service import service_of
 from lindisc.errors import StorageFull
 from lindisc.execution.context import Context
 from lindisc.exports.json import export_model, import_model
+from lindisc.model.terms import term_list
 from lindisc.schemas.models import Model, ModelExport, ModelPage
-from lindisc.schemas.requests import EvaluateRequest, UpdateRequest
+from lindisc.schemas.requests import DecisionRequest, EvaluateRequest, ModelFilter, UpdateRequest
 from lindisc.schemas.results import Evaluation
+from lindisc.schemas.terms import TermList
 from lindisc.scoring.evaluate import evaluate
 from lindisc.training.progress import fail_abandoned
+from lindisc.training.redecide import redecide
 
 routes = Routes("models")
 
@@ -36,13 +40,9 @@ def _up_to_date(request: Request) -> Context:
 
 
 @routes.add(Operation("GET", "/models", "listModels", Access.READ, {200: ("A page of models.", ModelPage)}))
-def list_models(
-    request: Request,
-    limit: Annotated[int, Query(ge=1, le=1000, description="The most models on a page.")] = 100,
-    cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="`next` of the page before.")] = None,
-) -> Response:
+def list_models(request: Request, wanted: Annotated[ModelFilter, Query()]) -> Response:
     """List models, newest first."""
-    items, position = _up_to_date(request).models.page(limit, None if cursor is None else int(cursor))
+    items, position = _up_to_date(request).models.page(wanted)
     following = None if position is None else str(position)
     return json_reply(orjson.dumps({"items": list(map(orjson.Fragment, items)), "next": following}))
 
@@ -62,6 +62,38 @@ async def import_document(request: Request) -> Response:
 def get_model(request: Request, name: ModelName) -> Response:
     """Show a model."""
     return json_reply(_up_to_date(request).models.show(name))
+
+
+@routes.add(
+    Operation("GET", "/models/{id}/terms", "getModelTerms", Access.READ, {200: ("Its terms.", TermList)}, errors=(409,))
+)
+async def get_terms(request: Request, name: ModelName) -> Response:
+    """Show what a model has learnt, term by term."""
+    classifiers = service_of(request).context.classifiers
+    classifier = await classifiers.loaded(classifiers.get, name)
+    return await asyncio.to_thread(lambda: json_reply(term_list(classifier)))
+
+
+@routes.add(
+    Operation(
+        "POST",
+        "/models/{id}/decision",
+        "decideModel",
+        Access.WRITE,
+        _STORED,
+        DecisionRequest,
+        (409,),
+        {"For the model named example": {"threshold": 0.2}},
+    )
+)
+async def set_decision(request: Request, name: ModelName) -> Response:
+    """Set a threshold or costs.
+
+    The result is a new model with the same weights and probabilities.
+    """
+    jobs = service_of(request).jobs
+    async with Incoming(request).queued(jobs.general) as (body, _):
+        return model_reply(await jobs.run(redecide, name, body))
 
 
 @routes.add(
