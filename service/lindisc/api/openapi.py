@@ -13,6 +13,7 @@ from lindisc import __version__
 from lindisc.api.access import Access
 from lindisc.api.problems import MEDIA_TYPE
 from lindisc.api.routing import Content, Operation, Route
+from lindisc.encoders.registry import ENCODERS
 from lindisc.schemas.common import Problem
 from lindisc.schemas.inference import InferenceError, InferenceRequest, InferenceResponse
 from lindisc.schemas.names import NAME_PATTERN
@@ -63,6 +64,7 @@ _BYTES = "application/octet-stream"
 _SHARED_TYPES = {
     "records": ("SampleRecord", "One sample: a number, a string, a boolean or null per column."),
     "missing": ("MissingRule", "What a missing cell leads to."),
+    "unlabelled": ("UnlabelledRule", "What a row with no label leads to."),
     "schedule": ("Schedule", "How the size of the step changes."),
     "class_weight": ("ClassWeight", "How the classes are weighted."),
 }
@@ -157,6 +159,16 @@ def _tidy(schema: dict[str, Any]) -> None:
             _tidy(part)
 
 
+def _name_encodings(schemas: dict[str, Any]) -> None:
+    """Requests lie below the encoders' registry, and so cannot list its names."""
+    reads = {name: encoder.reads for name, encoder in ENCODERS.items() if encoder.offered}
+    description = "How a column becomes features. `x-reads` says how each reads its cells."
+    schemas["Encoding"] = {"type": "string", "enum": list(reads), "x-reads": reads, "description": description}
+    for schema in schemas.values():
+        if encode := schema.get("properties", {}).get("encode"):
+            encode["anyOf"][0]["additionalProperties"] = {"$ref": _REFERENCE.format(model="Encoding")}
+
+
 def _name_shared_types(schemas: dict[str, Any]) -> None:
     for schema in list(schemas.values()):
         for field, (name, description) in _SHARED_TYPES.items():
@@ -190,6 +202,7 @@ def document(routes: Sequence[Route], root_path: str = "") -> dict[str, Any]:
     for schema in schemas.values():
         _tidy(schema)
     _name_shared_types(schemas)
+    _name_encodings(schemas)
     key = {"type": "http", "scheme": "bearer", "description": "Needed unless the server listens on loopback only."}
     headers = {name: {"description": text, "schema": {"type": "string"}} for name, text in REPLY_HEADERS.items()}
     spec["components"] = {"schemas": dict(sorted(schemas.items())), "headers": headers, "securitySchemes": {"key": key}}

@@ -1,5 +1,6 @@
 """One pass over labelled samples, which finds their classes and what each encoder needs."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,6 +43,8 @@ class Surveyor:
         survey = runner.reduce(pieces, self._of_piece, self._merge)
         if not sum(survey.counts):
             raise no_samples()
+        if not math.isfinite(2 * survey.label_totals.total()):
+            raise invalid_at("/sample_weights", "overflow", "The weights are too large to add up. Rescale them.")
         return survey
 
     def fitted(self, survey: Survey, ignore_case: bool | None) -> list[Term]:
