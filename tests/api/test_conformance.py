@@ -24,6 +24,9 @@ class Method:
     criterion: str
     solver: str | None
 
+    def __str__(self):
+        return f"{self.criterion}-{self.solver}"
+
     @property
     def options(self):
         return {"solver": self.solver} if self.solver else {}
@@ -40,8 +43,14 @@ def solvers_of(criterion):
 METHODS = [Method(name, solver) for name, criterion in CRITERIA.items() for solver in solvers_of(criterion)]
 
 
-@pytest.fixture(params=METHODS, ids=lambda method: f"{method.criterion}-{method.solver}")
+@pytest.fixture(params=METHODS, ids=str)
 def method(request):
+    return request.param
+
+
+@pytest.fixture(params=[each for each in METHODS if each.criterion != "auto"], ids=str)
+def named_method(request):
+    """One with a weight for every column, and an objective that is fixed beforehand."""
     return request.param
 
 
@@ -93,10 +102,12 @@ def test_weights_equal_repeated_rows(server, method, table):
     assert weighted["probability_scale"] == pytest.approx(repeated["probability_scale"], rel=1e-4)
 
 
-def test_balanced_classes_equal_the_weights_that_balance_them(server, method):
+def test_balanced_classes_equal_the_weights_that_balance_them(server, named_method):
     x, labels = (part[:22] for part in blobs(rows=30, width=2, seed=4))
-    balanced = method.train(server, {"class_weight": "balanced"}, **matrix(x, labels))
-    weighted = method.train(server, **matrix(x, labels), sample_weights=(11 / np.bincount(labels))[labels].tolist())
+    balanced = named_method.train(server, {"class_weight": "balanced"}, **matrix(x, labels))
+    weighted = named_method.train(
+        server, **matrix(x, labels), sample_weights=(11 / np.bincount(labels))[labels].tolist()
+    )
     assert_same_scores(scores(server, balanced, x), scores(server, weighted, x))
 
 
@@ -121,19 +132,19 @@ def test_units_and_offsets_change_no_score(server, method, table):
     assert_same_scores(scores(server, rescaled, moved), scores(server, original, x))
 
 
-def test_block_size_and_threads_change_no_weight(method, table):
+def test_block_size_and_threads_change_no_weight(named_method, table):
     x, labels = table
-    criterion = CRITERIA[method.criterion]
+    criterion = CRITERIA[named_method.criterion]
     whole = Problem.of(Block(DenseMatrix(x), labels), Coding(int(labels.max()) + 1))
     split = replace(whole, rows=Rows.of(Block(DenseMatrix(np.asfortranarray(x)), labels), Threads(2), rows_per_block=7))
     with np.errstate(all="ignore"):
-        one, many = (criterion.fit(problem, criterion.options(**method.options)) for problem in (whole, split))
+        one, many = (criterion.fit(problem, criterion.options(**named_method.options)) for problem in (whole, split))
     assert_allclose(many.coefficients, one.coefficients, rtol=1e-6, atol=1e-9)
 
 
-def test_constant_and_repeated_columns_do_no_harm(server, method):
+def test_constant_and_repeated_columns_do_no_harm(server, named_method):
     x = np.arange(1.0, 7.0)
-    model = method.train(server, **matrix(np.column_stack([x, np.full(6, 0.7), x]), list("aaabbb")))
+    model = named_method.train(server, **matrix(np.column_stack([x, np.full(6, 0.7), x]), list("aaabbb")))
     assert model["weights"][0][1] == 0
     assert model["report"]["errors"] == 0
 

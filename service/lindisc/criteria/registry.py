@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lindisc.criteria.auto import Auto
 from lindisc.criteria.base import Criterion
 from lindisc.criteria.fisher import Fisher
 from lindisc.criteria.ho_kashyap import HoKashyap
@@ -12,6 +13,7 @@ from lindisc.criteria.perceptron import Perceptron
 from lindisc.criteria.zero_one import ZeroOne
 
 _ALL: list[Criterion[Any]] = [
+    Auto(),
     Mse(),
     MinMisclassification(),
     ZeroOne(),

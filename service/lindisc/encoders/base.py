@@ -1,6 +1,6 @@
 """What every encoding declares. An encoder handles all the terms of its kind at once, which keeps one row quick."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from lindisc.encoders.oddities import Oddities
 from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.matrix import Matrix
 from lindisc.schemas.names import ColumnName
+from lindisc.solvers.additive.axis import Axis
 from lindisc.solvers.problem import Prior
 from lindisc.tables.frames import Frame, Names
 from lindisc.tables.samples import SamplePiece, Samples
@@ -135,6 +136,19 @@ class Encoder:
     def widened(self, pieces: Sequence[SamplePiece]) -> Sequence[Term]:
         """The terms after an update with these samples. Their features must not change."""
         return self.terms
+
+    def axes(self) -> list[list[Axis]]:
+        """For each term, the runs of its features that lie along knots or levels. They cover all of them, or none."""
+        return [[] for _ in self.terms]
+
+    def centre_terms(self, weights: Floats, spans: Iterable[slice]) -> Floats:
+        """`centre`, for runs of features that add up to 1."""
+        moved = np.zeros(weights.shape[1])
+        for span in spans:
+            average = np.average(weights[span], axis=0, weights=self.means[span])
+            weights[span] -= average
+            moved += average
+        return moved
 
     def spans(self) -> list[slice]:
         ends = np.cumsum(self.widths).tolist()

@@ -5,6 +5,7 @@ A `shrunk` term may have any number of levels, and its prior draws the rare ones
 
 import heapq
 from collections.abc import Sequence
+from itertools import compress
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from lindisc.matrix.compressed import CompressedMatrix, runs
 from lindisc.matrix.matrix import Matrix
 from lindisc.schemas.names import ColumnName
 from lindisc.settings import MAX_LEVELS, MAX_NAME_LENGTH
+from lindisc.solvers.additive.axis import Axis
 from lindisc.solvers.problem import Prior
 from lindisc.tables.frames import Frame
 from lindisc.tables.matching import MISSING, UNSEEN, Lookup, merge_cases
@@ -111,13 +113,13 @@ class Categories(Encoder):
         return CompressedMatrix.of_counts(counts.reshape(known.shape).sum(axis=1), indices, values, len(self.means))
 
     def centre(self, weights: Floats) -> Floats:
-        moved = np.zeros(weights.shape[1])
-        for span, shrunk in zip(self.spans(), self._shrunk, strict=True):
-            if shrunk:
-                average = np.average(weights[span], axis=0, weights=self.means[span])
-                weights[span] -= average
-                moved += average
-        return moved
+        return self.centre_terms(weights, compress(self.spans(), self._shrunk))
+
+    def axes(self) -> list[list[Axis]]:
+        return [
+            [Axis(self.means[span], levels=_with_empty_missing(term))]
+            for term, span in zip(self.terms, self.spans(), strict=True)
+        ]
 
     @property
     def cells(self) -> float:
@@ -157,6 +159,11 @@ class Categories(Encoder):
             ]
             shapes.append({"levels": levels})
         return shapes
+
+
+def _with_empty_missing(term: Term) -> list[str]:
+    missing = term.get("missing_level", MISSING_LEVEL)
+    return ["" if level == missing else level for level in term["levels"]]
 
 
 def _bounded(term: Term, totals: Totals) -> tuple[Term, Totals]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.matrix import Matrix
 from lindisc.matrix.rows import block_rows
 from lindisc.matrix.split import side_by_side
+from lindisc.solvers.additive.axis import Axis
 from lindisc.solvers.problem import Prior
 from lindisc.tables.frames import Frame, Names
 from lindisc.tables.sources import MatrixSource, Source
@@ -95,6 +97,12 @@ class Encoding:
             return None
         own_units = self._by_feature([prior.own_units if prior else False for prior in priors], bool)
         return Prior(own_units, self._by_feature([prior.ridge if prior else 0.0 for prior in priors]))
+
+    @cached_property
+    def axes(self) -> list[list[tuple[int, Axis]]]:
+        """Those of each term, after the position of their first feature."""
+        by_term = zip(self.starts.tolist(), self.by_term([encoder.axes() for encoder in self.encoders]), strict=True)
+        return [list(zip(accumulate(map(len, axes), initial=start), axes, strict=False)) for start, axes in by_term]
 
     def for_source(self, source: Source) -> "Encoding":
         """The same encoding, asking for the columns by the names that `source` has for them."""

@@ -58,6 +58,32 @@ class Spread:
         return Spread(total, self.mean + share * gap, squares, low, high)
 
 
+class Ranges:
+    """Those of some columns in training."""
+
+    def __init__(self, low: Floats, high: Floats) -> None:
+        self._middle = np.nan_to_num(low / 2 + high / 2)
+        self._reach = np.where(high > low, (_FAR + 0.5) * (high - low), np.inf)
+        self._near = float((self._middle - self._reach).max()), float((self._middle + self._reach).min())
+        """A range that is near in every column."""
+
+    def count_far(self, columns: Sequence[str], x: Floats, oddities: Oddities) -> None:
+        if oddities.wanted and self._may_be_far(x):
+            oddities.count("far_values", columns, np.abs(x - self._middle) > self._reach)
+
+    def _may_be_far(self, x: Floats) -> bool:
+        if len(x) <= 100:
+            return bool(np.count_nonzero(np.abs(x - self._middle) > self._reach))
+        if self._near[0] <= x.min() and x.max() <= self._near[1]:
+            return False
+        return self._may_be_far(np.array([x.min(axis=0), x.max(axis=0)]))
+
+
+def too_large(name: str) -> InvalidInput:
+    message = f"The numbers in column {quoted(name)}, or the weights, are too large to add up. Rescale them."
+    return InvalidInput("overflow", message, [Fault(message, column=name)])
+
+
 class NumberFields(TermFields):
     mean: float
     deviation: Annotated[float, Field(ge=0)] | None = None
@@ -73,11 +99,7 @@ class Numbers(Encoder):
     def __init__(self, terms: Sequence[Term], ignore_case: bool | None) -> None:
         super().__init__(terms, ignore_case)
         self.widths, self.means = np.ones(len(terms), np.intp), self._field("mean")
-        low, high = self._field("minimum"), self._field("maximum")
-        self._middle = np.nan_to_num(low / 2 + high / 2)
-        self._reach = np.where(high > low, (_FAR + 0.5) * (high - low), np.inf)
-        self._near = float((self._middle - self._reach).max()), float((self._middle + self._reach).min())
-        """A range that is near in every column."""
+        self._ranges = Ranges(self._field("minimum"), self._field("maximum"))
 
     def _field(self, name: str) -> Floats:
         return np.array([term.get(name) for term in self.terms], np.float64)
@@ -102,9 +124,7 @@ class Numbers(Encoder):
     def fitted(cls, terms: Sequence[Term], summary: tuple[Spread, float], ignore_case: bool | None) -> list[Term]:
         spread, total = summary
         if not (finite := np.isfinite(spread.mean)).all():
-            name = terms[int(finite.argmin())]["name"]
-            message = f"The numbers in column {quoted(name)}, or the weights, are too large to add up. Rescale them."
-            raise InvalidInput("overflow", message, [Fault(message, column=name)])
+            raise too_large(terms[int(finite.argmin())]["name"])
         figures = (spread.mean, np.sqrt(spread.squares / total), spread.minimum, spread.maximum)
         rows = zip(terms, *(np.where(np.isfinite(each), each, None).tolist() for each in figures), strict=True)  # type: ignore[call-overload]
         return [
@@ -127,16 +147,8 @@ class Numbers(Encoder):
             absent = np.isnan(x)
             oddities.count("missing_values", self.columns, absent)
             x = np.where(absent, self.means, x)
-        if oddities.wanted and self._may_be_far(x):
-            oddities.count("far_values", self.columns, np.abs(x - self._middle) > self._reach)
+        self._ranges.count_far(self.columns, x, oddities)
         return DenseMatrix(x)
-
-    def _may_be_far(self, x: Floats) -> bool:
-        if len(x) <= 100:
-            return bool(np.count_nonzero(np.abs(x - self._middle) > self._reach))
-        if self._near[0] <= x.min() and x.max() <= self._near[1]:
-            return False
-        return self._may_be_far(np.array([x.min(axis=0), x.max(axis=0)]))
 
     def feature_names(self) -> list[str]:
         return [term["name"] for term in self.terms]

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 
 from lindisc.encoders.base import Encoder, Term
 from lindisc.encoders.category import Categories
+from lindisc.encoders.curve import Curves
 from lindisc.encoders.number import Numbers
+from lindisc.encoders.pair import Pairs
 from lindisc.encoders.text.encoder import Prose
 from lindisc.tables.table import Column
 
 _ALL: list[type[Encoder]] = [
     Numbers,
     Categories,
+    Curves,
+    Pairs,
     Prose,
 ]
 ENCODERS = {name: encoder for encoder in _ALL for name in encoder.types}

@@ -90,6 +90,19 @@ class Report(Reply):
     """The time that training took, with tuning and without cross-validation."""
 
 
+class Trial(Reply):
+    """A model that `auto` tried."""
+
+    name: str
+    """`plain`, `curves` or `pairs`, of which each adds to the one before."""
+    terms: int
+    """Before the useless ones were dropped."""
+    log_loss: float | None
+    """The estimate that it was chosen by. `cross_validation` is the figure to report."""
+    chosen: bool
+    """Whether it is this model."""
+
+
 class Tuning(Reply):
     """What `tune` tried and chose."""
 
@@ -213,11 +226,13 @@ class Model(ModelHead):
     report: Report | None = None
     """How training went."""
     cross_validation: Evaluation | None = None
-    """With `cv`: metrics from out-of-fold scores."""
+    """With `cv`, and for `auto`: metrics from out-of-fold scores."""
     terms: TermList | None = None
     """Only in the reply to a training with `store: false` and `terms: true`."""
     tuning: Tuning | None = None
     """With `tune`: the curve and the choice."""
+    selection: list[Trial] | None = None
+    """For `auto`: what it tried."""
 
     def summary(self, features: int) -> ModelSummary:
         return ModelSummary(

@@ -38,6 +38,8 @@ class GridAxis(Reply):
     """What runs along it."""
     labels: list[str]
     """Each place, in words."""
+    at: list[float | None]
+    """The number at each place, between which the values are interpolated. Null for a level or a missing cell."""
 
 
 class Grid(Reply):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lindisc.encoders.base import Term
+from lindisc.encoders.curve import DIRECTIONS
+from lindisc.encoders.pair import asked_side, pair_term
 from lindisc.encoders.registry import ENCODERS, claimed_by
 from lindisc.errors import Fault, InvalidInput, Notice, invalid_at, listed, quoted
 from lindisc.schemas.requests import TrainRequest
@@ -25,8 +27,7 @@ _FREE_TEXT = "free text or identifiers, which `encode` keeps"
 @dataclass(frozen=True)
 class ColumnChoice:
     terms: list[Term]
-    """One for each column, in the table's order or in that of `features`. They are not fitted yet."""
-    pairs: list[Names]
+    """One for each column, in the table's order or in that of `features`. Then the pairs. None is fitted yet."""
     fixed: set[str]
     """The columns whose encoding the request names."""
     inputs: list[Input]
@@ -65,7 +66,11 @@ def choose_columns(source: Source, request: TrainRequest, reserved: Names, autom
     if unused := [name for name in asked if name not in used]:
         raise invalid_at("/encode", "invalid_request", f"encode names {listed(unused)}, which is excluded or empty.")
     notices = [Notice("column_left_out", reason) for reason in reasons]
-    return ColumnChoice(terms, _pairs(source, request, used), fixed, inputs, notices)
+    sides = {
+        each.name: asked_side(each.name, each.kind, DIRECTIONS.get(asked.get(each.name, ""), 0)) for each in inputs
+    }
+    terms += [pair_term(sides[first], sides[second]) for first, second in _pairs(source, request, used)]
+    return ColumnChoice(terms, fixed, inputs, notices)
 
 
 def _asked_encodings(source: Source, request: TrainRequest, reserved: Names) -> dict[str, str]:

@@ -13,8 +13,10 @@ from lindisc.matrix.rows import Block, Rows, join
 from lindisc.model.calibration import Calibration, calibrate
 from lindisc.model.classifier import Classifier
 from lindisc.model.decision import DecisionRule
+from lindisc.schemas.models import Trial
 from lindisc.schemas.results import Evaluation
 from lindisc.solvers.problem import Budget, Problem, Solution
+from lindisc.training.monotone import orderings, solve_in_order
 from lindisc.training.review import Review, overflow, review
 from lindisc.training.training_set import TrainingSet
 from lindisc.training.validate import Stage, require_folds, timed_folds, tuning_folds
@@ -37,6 +39,7 @@ class Fit:
     curve: Curve | None = None
     validation: Evaluation | None = None
     """From a fit that has validated itself."""
+    selection: list[Trial] | None = None
 
 
 def fit(criterion: Criterion[Any], options: Options, samples: TrainingSet, budget: Budget, stage: Stage) -> Fit:
@@ -65,7 +68,11 @@ def _folds_to_tune_on(samples: TrainingSet, budget: Budget) -> Iterator[tuple[Pr
 
 
 def solved(criterion: Criterion[Any], options: Options, samples: TrainingSet, budget: Budget) -> Solution:
-    return finite(criterion.fit(samples.problem(budget), options))
+    def solve(problem: Problem) -> Solution:
+        return finite(criterion.fit(problem, options))
+
+    problem, ordered = samples.problem(budget), orderings(samples.encoding)
+    return solve_in_order(solve, problem, ordered) if ordered.size else solve(problem)
 
 
 def finite(solution: Solution) -> Solution:

@@ -68,7 +68,12 @@ def budget_for(context: Context, options: Options, memory: float, began: float) 
 def learn(context: Context, data: Prepared, queued: Model, progress: ProgressWriter, began: float) -> StoredModel:
     criterion, samples, options = data.criterion, data.samples, data.samples.plan.options
     budget = replace(budget_for(context, options, data.memory, began), progress=progress.step)
-    fitted = fit(criterion, options, samples, share_of(budget, 1 + (options.cv or 0)), progress.stage)
+    if criterion.capabilities(options).selects:
+        from lindisc.training.select import fit_auto  # It loads SciPy, which other small trainings do without.
+
+        fitted = fit_auto(samples, options, budget, progress.stage)
+    else:
+        fitted = fit(criterion, options, samples, share_of(budget, 1 + (options.cv or 0)), progress.stage)
     seconds = time.monotonic() - began
 
     def in_fold(training: TrainingSet, share: Budget) -> tuple[Classifier, bool]:

@@ -26,6 +26,7 @@ from lindisc.tables.samples import dropped_notices
 from lindisc.tables.sources import Source, refuse_repeats
 from lindisc.tables.table import Input
 from lindisc.training.columns import choose_columns
+from lindisc.training.monotone import has_direction
 from lindisc.training.survey import Survey, Surveyor
 from lindisc.training.training_set import Plan, TrainingSet
 from lindisc.training.validate import require_folds
@@ -95,6 +96,10 @@ def prepared(
         classes = _classes(rows, survey, options, rows.label in columns.fixed)
         DecisionRule.of(vars(options), classes)
         encoding = Encoding(surveyor.fitted(survey, options.ignore_case), options.ignore_case)
+
+        if len(classes) > 2 and has_direction(encoding):
+            message = f"increasing and decreasing are for two classes only, and there are {len(classes)}. Use curve."
+            raise invalid_at("/encode", "invalid_request", message)
 
         cost = PassCost.of(pieces, encoding, len(classes), source.count // options.cv if options.cv else 0)
         threads = cost.threads(settings.threads, memory)

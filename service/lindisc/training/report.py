@@ -48,6 +48,7 @@ def finished(facts: Model, fitted: Fit, notices: Sequence[Notice], seconds: floa
         "warnings": list(map(Caution.of, notices)),
         "report": _report(solution, found, classifier.coding, seconds),
         "tuning": curve and Tuning(**{name: getattr(curve, name) for name in Tuning.model_fields}),
+        "selection": fitted.selection,
         "cross_validation": fitted.validation,
     }
     curvature, size = classifier.calibration.curvature, 1 + len(classifier.classes)

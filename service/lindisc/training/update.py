@@ -99,7 +99,7 @@ def _updated(
             raise no_samples()
         # Records are slow to encode, so they are held if there is room.
         spare = HELD_SHARE * context.memory if request.records else 0
-        columns = ColumnChoice([], [], set(), list(old.inputs.values()), [])
+        columns = ColumnChoice([], set(), list(old.inputs.values()), [])
         plan = Plan(columns, old.classes, old.coding, options, runner, threads, spare, old.label_input)
         samples = TrainingSet(plan, pieces, Surveyor([], 2**31).survey(runner, pieces), encoding)
         budget = budget_for(context, options, context.memory - samples.held * samples.size, began)

@@ -1,0 +1,1 @@
+"""Additive logistic models whose terms each learn their own penalty."""
