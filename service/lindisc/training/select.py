@@ -37,10 +37,10 @@ def fit_auto(samples: TrainingSet, options: Options, budget: Budget, stage: Stag
     """With `validation`, in whose folds every choice is made again."""
     assert isinstance(options, AutoOptions)
     folds, most = (options.cv, options.cv) if options.cv else (_FOLDS, _folds_needed(samples, _FOLDS))
-    fitted = _select(samples, options, share_of(budget, 1 + most), stage)
+    fitted = select(samples, options, share_of(budget, 1 + most), stage)
 
     def in_fold(training: TrainingSet, share: Budget) -> tuple[Classifier, bool]:
-        found = _select(training, options, share, lambda stage: None)
+        found = select(training, options, share, lambda stage: None)
         return found.classifier, found.solution.converged
 
     try:
@@ -59,7 +59,7 @@ def _folds_needed(samples: TrainingSet, folds: int) -> int:
     return min(math.ceil(folds * share), folds)
 
 
-def _select(samples: TrainingSet, options: AutoOptions, budget: Budget, stage: Stage) -> Fit:
+def select(samples: TrainingSet, options: AutoOptions, budget: Budget, stage: Stage) -> Fit:
     numbers = list(samples.encoding.kinds.values()).count("number")
     if numbers > min(max(samples.count, 10), _MOST_NUMBERS) or not samples.encoding.listed:
         return _plain_and_wide(samples, options, budget, stage)
