@@ -83,7 +83,7 @@ class Curves(Encoder):
         fitted = []
         for asked, distribution in zip(terms, summary, strict=True):
             term = dict(asked)
-            most = term.pop("most_knots", round(np.clip(np.cbrt(distribution.total), 5, 20)))
+            most = term.pop("most_knots", usual_knots(distribution.total))
             values = term.pop("most_values", 0)
             knots = distribution.knots(max(most, values) if len(distribution.lows) <= values else most)
             fitted.append(term | knots_and_shares(term["name"], distribution, knots))
@@ -133,16 +133,22 @@ class Curves(Encoder):
     def shapes(self, weights: Floats, errors: Floats | None) -> list[dict[str, Any]]:
         shapes = []
         for term, span in zip(self.terms, self.spans(), strict=True):
-            shares = self.means[span]
-            places: list[dict[str, Any]] = [*({"at": float(knot)} for knot in term["knots"]), {"label": MISSING_LEVEL}]
-            values = (weights[span] - shares @ weights[span]).tolist()
-            spreads = rows_or_none(None if errors is None else errors[span], len(shares))
-            rows = zip(places, shares.tolist(), values, spreads, strict=False)
-            points = [
-                {**place, "share": share, "values": value, "errors": error} for place, share, value, error in rows
-            ]
+            places = [{"at": float(knot)} for knot in term["knots"]]
+            points = curve_points(places, self.means[span], weights[span], None if errors is None else errors[span])
             shapes.append({"curves": [{"name": term["name"], "points": points}]})
         return shapes
+
+
+def curve_points(places: Sequence[Term], shares: Floats, weights: Floats, errors: Floats | None) -> list[Term]:
+    """As `schemas.terms.Effect`. A feature after the places is that of a missing cell."""
+    values, spreads = (weights - shares @ weights).tolist(), rows_or_none(errors, len(shares))
+    rows = zip([*places, {"label": MISSING_LEVEL}], shares.tolist(), values, spreads, strict=False)
+    return [{**place, "share": share, "values": value, "errors": error} for place, share, value, error in rows]
+
+
+def usual_knots(total: float) -> int:
+    """For samples of this weight, when no smoothness is learnt."""
+    return round(float(np.clip(np.cbrt(total), 5, 20)))
 
 
 def knot_names(column: str, knots: Sequence[float], count: int) -> list[str]:

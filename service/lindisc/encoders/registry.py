@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lindisc.encoders.base import Encoder, Term
 from lindisc.encoders.category import Categories
 from lindisc.encoders.curve import Curves
+from lindisc.encoders.date import Dates
 from lindisc.encoders.number import Numbers
 from lindisc.encoders.pair import Pairs
 from lindisc.encoders.text.encoder import Prose
@@ -14,6 +15,7 @@ _ALL: list[type[Encoder]] = [
     Numbers,
     Categories,
     Curves,
+    Dates,
     Pairs,
     Prose,
 ]
