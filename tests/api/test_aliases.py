@@ -83,3 +83,21 @@ def test_a_move_that_expects_another_model_changes_nothing(server, name):
     refused(server.post(f"{path}/rollback", json={"expected": first}), 409, "alias_moved")
     assert succeeded(server.get(path))["model"] == second
     assert succeeded(server.post(f"{path}/rollback", json={"expected": second}))["model"] == first
+
+
+def test_a_move_says_which_columns_and_classes_differ(server, name):
+    def warned(reply):
+        return {each["code"]: each["message"] for each in reply["warnings"] if each["code"].endswith("_changed")}
+
+    plane = {"samples": [[1, 2], [2, 0], [3, 1], [2, 3]], "labels": [0, 0, 1, 1], "feature_names": ["age", "debt"]}
+    first = server.train(**plane, alias=name)
+    assert not warned(first) and not warned(server.train(**plane, alias=name))
+    other = server.train(**plane | {"feature_names": ["age", "income"], "labels": [False, False, True, True]})
+    found = warned(point(server, name, other))
+    assert found["columns_changed"].endswith("Now needed: 'income'. No longer read: 'debt'.")
+    assert found["classes_changed"].endswith("New: False, True. Gone: 0, 1.")
+    assert "Now needed: 'debt'" in warned(succeeded(server.post(f"/aliases/{name}/rollback")))["columns_changed"]
+    assert not succeeded(server.get(f"/aliases/{name}"))["warnings"]
+    turned = plane | {"feature_names": ["debt", "age"], "options": {"positive_class": 0}}
+    found = warned(server.train(**turned, alias=name))
+    assert "order" in found["columns_changed"] and "positive class is now 0" in found["classes_changed"]

@@ -110,7 +110,7 @@ def record_failure(model_id: str, error: LindiscError) -> LindiscError:
     """Log that a training in the background failed, and give the error to store with its model."""
     log("training_failed", logging.WARNING, model=model_id, code=error.code)
     error = _shown(error)
-    return LindiscError(error.code, _shortened(error.message, 3000))
+    return LindiscError(error.code, _shortened(error.message, 3000), error.faults[:MAX_FAULTS])
 
 
 def from_error(path: str, error: LindiscError) -> Response:

@@ -4,8 +4,7 @@ import click
 
 from lindisc.cli.client import Client, client_command, given
 from lindisc.cli.options import NAME, ListingGroup
-from lindisc.cli.output import note, print_table, say
-from lindisc.cli.views import Document
+from lindisc.cli.output import Document, note, print_table, say, warn
 
 _expected = click.option("--expected", type=NAME, help="Move it only if it points to the model with this id now.")
 
@@ -17,6 +16,7 @@ def aliases() -> None:
 
 def _show_target(alias: Document) -> None:
     say(f"{alias['name']} points to {alias['model']}.")
+    warn(alias["warnings"])
 
 
 def _show_history(alias: Document) -> None:

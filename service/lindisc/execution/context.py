@@ -2,6 +2,8 @@
 
 import secrets
 import tempfile
+from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from lindisc.store.cache import CACHE_BYTES, ClassifierCache
 from lindisc.store.database import Database
 from lindisc.store.datasets import Datasets
 from lindisc.store.models import Models
+from lindisc.store.receipts import Receipts, RequestKey
 
 _PROGRAM_MEMORY = 250 * 10**6
 """What Python and the libraries of a job take before it reads anything."""
@@ -38,6 +41,16 @@ class Context:
         self.models = Models(self.database)
         self.aliases = Aliases(self.database, self.models)
         self.datasets = Datasets(self.database)
+        self.receipts = Receipts(self.database, self.models)
+        self.request_key: RequestKey | None = None
+        self.answer_early: Callable[[object], None] = lambda answer: None
+        """Lets the server answer a request whose job goes on."""
+
+    def for_request(self, key: RequestKey, owner: str | None = None) -> "Context":
+        """For a request that makes a model. Its owner finds a queued model even if the job that stored it is lost."""
+        context = copy(self)
+        context.request_key, context.owner = key, owner or f"{self.owner}/{secrets.token_hex(4)}"
+        return context
 
     @cached_property
     def classifiers(self) -> ClassifierCache:

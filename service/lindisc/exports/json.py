@@ -26,12 +26,13 @@ from lindisc.settings import MAX_NAME_LENGTH, Settings
 from lindisc.store.database import now
 from lindisc.store.migrations import curvature_of_format_1
 from lindisc.store.models import StoredModel, without_classifier
+from lindisc.store.receipts import Trained
 from lindisc.tables.labels import inline_labels
 from lindisc.tables.sources import refuse_repeats
 from lindisc.tables.table import checked_spelling
 from lindisc.training.prepare import check_encoding, check_width
 from lindisc.training.report import CURVATURE
-from lindisc.training.train import Trained
+from lindisc.training.train import acknowledged
 
 _MAX_NOTES = 2**20
 
@@ -61,7 +62,7 @@ def import_model(context: Context, body: Body) -> Trained:
     state = _checked_state(model, classifier, options, document.state, document.version)
     with context.database.transaction():
         context.models.add(StoredModel(without_classifier(vars(model)), classifier, state))
-        return Trained("stored", model.id, context.models.show(model.id))
+        return acknowledged(context, model.id)
 
 
 def _expect(holds: object, pointer: str, expected: str) -> None:

@@ -8,15 +8,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from lindisc.errors import InvalidInput, LindiscError, Unavailable
 from lindisc.execution.context import Context
-from lindisc.jobs.process import LENGTH, TAKEN, message
+from lindisc.jobs.process import LENGTH, TAKEN, EarlyAnswer, Work, load, message
 from lindisc.jobs.spawning import spawn
 from lindisc.store.database import storage_errors
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 _IDLE_SECONDS = 300
@@ -51,7 +50,7 @@ class JobProcess:
             return int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
         return 0
 
-    async def call(self, *work: object) -> object:
+    async def call(self, work: Work[Any], on_early_answer: Callable[[Any], None] | None) -> object:
         was_idle = self._streams is not None
         if self._streams is None:
             self._streams = await asyncio.open_connection(sock=self._socket, limit=2**22)
@@ -66,8 +65,13 @@ class JobProcess:
             if was_idle:
                 raise _DiedIdle from None
             raise
-        (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
-        return pickle.loads(await reader.readexactly(length))
+        while True:
+            (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
+            answer = pickle.loads(await reader.readexactly(length))
+            if not isinstance(answer, EarlyAnswer):
+                return answer
+            if on_early_answer:
+                on_early_answer(answer.value)
 
     def kill(self) -> asyncio.Future[None]:
         self._process.kill()
@@ -87,16 +91,25 @@ class Pool:
         self._idle: list[JobProcess] = []
         self._ending: set[asyncio.Future[None]] = set()
 
-    async def run(self, operation: Callable[Concatenate[Context, P], T], *arguments: P.args, **named: P.kwargs) -> T:
-        """Cancelling the caller kills the process, and so stops the work."""
+    @property
+    def is_warm(self) -> bool:
+        return bool(self._idle)
+
+    async def warm_up(self, module: str) -> None:
+        """Start a process, and have it import a module."""
+        with suppress(LindiscError):
+            await self.run(Work(load, (module,)))
+
+    async def run(self, work: Work[T], on_early_answer: Callable[[Any], None] | None = None) -> T:
+        """Cancelling the caller kills the process. Once this raises, the work can change nothing more."""
         process, limit = self._take(), self._context.settings.max_seconds
         try:
             async with asyncio.timeout(limit + _GRACE_SECONDS):
-                outcome = await process.call(operation, arguments, named)
+                outcome = await process.call(work, on_early_answer)
         except BaseException as error:
-            self._end(process)
+            await asyncio.shield(self._end(process))
             if isinstance(error, _DiedIdle):
-                return await self.run(operation, *arguments, **named)
+                return await self.run(work, on_early_answer)
             if isinstance(error, TimeoutError):
                 raise InvalidInput(
                     "time_limit", f"The work took more than {limit:g} seconds (--max-seconds)."
@@ -127,10 +140,11 @@ class Pool:
             self._idle.remove(process)
             self._end(process)
 
-    def _end(self, process: JobProcess) -> None:
+    def _end(self, process: JobProcess) -> asyncio.Future[None]:
         ending = process.kill()
         self._ending.add(ending)
         ending.add_done_callback(self._ending.discard)
+        return ending
 
     async def close(self) -> None:
         while self._idle:

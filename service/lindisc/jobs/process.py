@@ -8,15 +8,21 @@ import socket
 import struct
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Generic, TypeVar
 
 import numpy as np
 
 from lindisc.errors import Crashed, LindiscError, TooLarge, trace_of
 from lindisc.execution.context import Context
 from lindisc.store.database import storage_errors
+from lindisc.store.receipts import RequestKey
+
+T = TypeVar("T")
 
 LENGTH = struct.Struct("<Q")
 TAKEN = b"."
@@ -24,10 +30,34 @@ TAKEN = b"."
 _NICENESS = 5
 
 
+@dataclass(frozen=True)
+class Work(Generic[T]):
+    """An operation, which takes a context before these arguments."""
+
+    operation: Callable[..., T]
+    arguments: tuple[Any, ...] = ()
+    named: dict[str, Any] = field(default_factory=dict)
+    request: tuple[RequestKey, str] | None = None
+    """The key and the owner of a request that makes a model."""
+
+    @staticmethod
+    def within(context: Context, operation: Callable[..., T], *arguments: Any) -> "Work[T]":
+        return Work(operation, arguments, {}, (context.request_key, context.owner) if context.request_key else None)
+
+
+@dataclass(frozen=True)
+class EarlyAnswer:
+    value: object
+
+
 def message(value: object) -> bytes:
-    """Pickles pass only between a server and its own children, over a private socket, and are never stored."""
+    """Pickles pass only between a server and its own children, over a private socket, and are never kept."""
     payload = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     return LENGTH.pack(len(payload)) + payload
+
+
+def load(context: Context, module: str) -> None:
+    import_module(module)
 
 
 def prepare_for_numbers() -> None:
@@ -46,19 +76,30 @@ def main() -> None:
     os.nice(_NICENESS)
     with suppress(OSError):  # When memory runs out, Linux should kill a job and not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
+    _discard_damaged_kernels(Path(os.environ["NUMBA_CACHE_DIR"]))
     prepare_for_numbers()
     # A wide table makes objects by the hundred thousand, and the collector would walk them again and again.
     gc.set_threshold(200_000)
     threading.Thread(target=_end_with_server, daemon=True).start()
     with socket.socket(fileno=int(sys.argv[1])) as channel, channel.makefile("rb") as incoming:
         context = Context(*_receive(incoming))
+        context.answer_early = lambda value: channel.sendall(message(EarlyAnswer(value)))
         while True:
             work = _receive(incoming)
             channel.sendall(TAKEN)
-            channel.sendall(message(_outcome(context, *work)))
+            channel.sendall(message(_outcome(context, work)))
             del work
             _clear(context.scratch)
             gc.collect(0)
+
+
+def _discard_damaged_kernels(cache: Path) -> None:
+    """Numba does not sync its files, so a power cut can leave them empty or short. It then fails on them for ever."""
+    for path in cache.glob("*/*.nb[ci]"):
+        with suppress(OSError), path.open("rb") as file:
+            file.seek(max(path.stat().st_size - 1, 0))
+            if file.read() != pickle.STOP:
+                path.unlink()
 
 
 def _end_with_server() -> None:
@@ -73,10 +114,12 @@ def _receive(incoming: BinaryIO) -> Any:
     return pickle.loads(incoming.read(LENGTH.unpack(header)[0]))
 
 
-def _outcome(context: Context, operation: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> object:
+def _outcome(context: Context, work: Work[Any]) -> object:
+    if work.request:
+        context = context.for_request(*work.request)
     try:
         with storage_errors():
-            return operation(context, *arguments, **named)
+            return work.operation(context, *work.arguments, **work.named)
     except LindiscError as error:
         return error.with_traceback(None)
     except MemoryError:

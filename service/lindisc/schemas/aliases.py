@@ -1,7 +1,9 @@
 """Aliases, and the requests that move them."""
 
+from pydantic import Field
+
 from lindisc.criteria.base import Strict
-from lindisc.schemas.common import Reply
+from lindisc.schemas.common import Caution, Reply
 from lindisc.schemas.names import Name
 
 
@@ -35,6 +37,8 @@ class Alias(AliasMove):
     """The alias."""
     history: list[AliasMove]
     """The models before this one that still exist, newest first. A rollback goes to the first."""
+    warnings: list[Caution] = Field(default_factory=list)
+    """After a move: how the model's columns and classes differ from those of the model before."""
 
 
 class AliasList(Reply):

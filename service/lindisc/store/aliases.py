@@ -3,7 +3,10 @@
 from itertools import dropwhile
 
 from lindisc.errors import Conflict, InvalidInput, NotFound, quoted
+from lindisc.model.changes import class_changes, column_changes
+from lindisc.model.classifier import Classifier
 from lindisc.schemas.aliases import Alias, AliasMove
+from lindisc.schemas.common import Caution
 from lindisc.schemas.names import MODEL_ID
 from lindisc.store.database import Database, now
 from lindisc.store.models import Models
@@ -38,6 +41,27 @@ class Aliases:
         with self._database.transaction(writes=False):
             return [self.show(name) for (name,) in self._database.rows("SELECT name FROM aliases ORDER BY name")]
 
+    def changes(self, name: str, successor: Classifier) -> list[Caution]:
+        """What the alias's callers would notice if it moved to `successor`."""
+        with self._database.transaction(writes=False):
+            row = self._database.row("SELECT model FROM aliases WHERE name = ?", name)
+            if row is None:
+                return []
+            before = self._models.classifier(row[0])[0]
+        lead = f"The alias {quoted(name)} pointed to {row[0]}, which has other"
+        found = {"columns": column_changes(before, successor), "classes": class_changes(before, successor)}
+        return [
+            Caution(code=f"{part}_changed", message=f"{lead} {part}. {text}") for part, text in found.items() if text
+        ]
+
+    def move(self, name: str, model: str, expected: str | None, must_exist: bool | None) -> Alias:
+        """`point`, under conditions and with warnings."""
+        check_alias_name(name)
+        with self._database.transaction():
+            self._check(name, expected, must_exist)
+            warnings = self.changes(name, self._models.classifier(self._models.ready_id(model))[0])
+            return self.point(name, model).model_copy(update={"warnings": warnings})
+
     def _check(self, name: str, expected: str | None, must_exist: bool | None = None) -> None:
         (present,) = self._database.row("SELECT model FROM aliases WHERE name = ?", name) or (None,)
         check_existence("alias", name, present is not None, must_exist)
@@ -45,10 +69,9 @@ class Aliases:
             state = f"points to {present}" if present else "does not exist"
             raise Conflict("alias_moved", f"The alias {quoted(name)} {state}, and {quoted(expected)} was expected.")
 
-    def point(self, name: str, model: str, expected: str | None = None, must_exist: bool | None = None) -> Alias:
+    def point(self, name: str, model: str) -> Alias:
         check_alias_name(name)
         with self._database.transaction() as connection:
-            self._check(name, expected, must_exist)
             values = {"name": name, "model": self._models.ready_id(model), "now": now(), "kept": HISTORY_LENGTH}
             connection.execute(
                 """
@@ -74,9 +97,10 @@ class Aliases:
             )
             if earlier is None:
                 raise Conflict("no_history", f"The alias {quoted(name)} has no earlier model to go back to.")
+            warnings = self.changes(name, self._models.classifier(earlier[1])[0])
             connection.execute("DELETE FROM alias_history WHERE name = ? AND position >= ?", (name, earlier[0]))
             connection.execute("UPDATE aliases SET model = ?, moved_at = ? WHERE name = ?", (earlier[1], now(), name))
-            return self.show(name)
+            return self.show(name).model_copy(update={"warnings": warnings})
 
     def delete(self, name: str) -> None:
         with self._database.transaction() as connection:

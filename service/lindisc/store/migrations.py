@@ -34,6 +34,16 @@ def _to_format_2(connection: apsw.Connection) -> None:
             data BLOB NOT NULL,  -- First axis fastest, so that a feature's weights lie together.
             PRIMARY KEY (model, path)
         );
+        CREATE TABLE receipts (
+            position INTEGER PRIMARY KEY,
+            key TEXT NOT NULL UNIQUE,
+            digest BLOB NOT NULL,
+            outcome TEXT NOT NULL,
+            model TEXT NOT NULL,  -- It may be gone.
+            reply BLOB,
+            expires REAL NOT NULL  -- Unix time.
+        );
+        CREATE INDEX receipts_by_expiry ON receipts (expires);
         """
     ).fetchall()
 

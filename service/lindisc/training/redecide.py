@@ -15,7 +15,8 @@ from lindisc.schemas.results import Evaluation
 from lindisc.store.aliases import check_alias_name
 from lindisc.store.database import now
 from lindisc.store.models import StoredModel
-from lindisc.training.train import Trained
+from lindisc.store.receipts import Trained
+from lindisc.training.train import acknowledged
 
 
 def redecide(context: Context, name: str, body: Body) -> Trained:
@@ -39,7 +40,7 @@ def redecide(context: Context, name: str, body: Body) -> Trained:
         context.models.add(StoredModel(parent.model_copy(update=changes), classifier, state))
         if request.alias:
             context.aliases.point(request.alias, classifier.id)
-        return Trained("stored", classifier.id, context.models.show(classifier.id))
+        return acknowledged(context, classifier.id)
 
 
 def _under_rule(held_out: Evaluation, classifier: Classifier) -> Evaluation | None:

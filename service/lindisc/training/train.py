@@ -1,52 +1,107 @@
 """A training request, from its body to its stored model."""
 
+import pickle
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from lindisc.criteria.registry import CRITERIA
 from lindisc.execution.context import Context
+from lindisc.matrix.arrays import Floats
 from lindisc.schemas.decoding import Body, decode_samples
 from lindisc.schemas.models import Model
-from lindisc.schemas.requests import train_request
+from lindisc.schemas.requests import TrainRequest, train_request
+from lindisc.store.datasets import Datasets, Version
 from lindisc.store.models import StoredModel, with_aliases
+from lindisc.store.receipts import Trained
 from lindisc.training.learn import is_quick, learn, queued_model
 from lindisc.training.prepare import prepared
 from lindisc.training.progress import ProgressWriter, deleted_meanwhile
 
 
 @dataclass(frozen=True)
-class Trained:
-    outcome: Literal["stored", "unstored", "queued"]
-    id: str
-    document: bytes
+class Training:
+    """A request, with what checking it found if it has had to wait for a slot."""
+
+    criterion: str
+    body: Body
+    spill: Path
+    """Where the decoded request waits."""
+    datasets: dict[str, Version] = field(default_factory=dict)
+    """The dataset as it was when it was checked. That is the one to train on, whatever has its name later."""
+    queued: Trained | None = None
 
 
-def train(context: Context, name: str, body: Body, has_slot: bool, queued_id: str | None = None) -> Trained | None:
-    """Train, or queue the model if the request says `background`; then call again with its `queued_id`.
+def train(context: Context, training: Training, has_slot: bool) -> Trained | Training:
+    """Without a slot only quick work is done. Other work is checked, and comes back to be tried again with one."""
+    request, matrix = _decoded(context, training)
+    began, queued = time.monotonic(), training.queued
+    context.datasets = Datasets(context.database, training.datasets)
+    with prepared(context, CRITERIA[training.criterion], request, matrix) as data:
+        facts = Model.model_validate_json(queued.document) if queued else queued_model(context, data)
+        if request.background and not queued:
+            with context.database.transaction():
+                context.models.add(StoredModel(facts), context.owner)
+                queued = acknowledged(context, facts.id, "queued")
+            if has_slot:
+                context.answer_early(queued)
+        if not has_slot and (queued or not is_quick(data)):
+            with training.spill.open("wb") as file:
+                pickle.dump((dict(request), matrix), file, pickle.HIGHEST_PROTOCOL)
+            return replace(training, body=b"", queued=queued)
+        model = learn(context, data, facts, ProgressWriter(context, facts if queued else None), began)
+    return _commit(context, request, model)
 
-    Without a training slot only quick work is done. None says that the request is valid and must wait for a slot.
-    """
-    request, matrix = decode_samples(train_request(name), body, context.memory)
+
+def train_if_light(context: Context, name: str, body: bytes) -> Callable[[], Trained] | None:
+    """For the process that scores: what stores the model, or None unless the work is quick and needs only NumPy."""
+    criterion, (request, matrix) = CRITERIA[name], decode_samples(train_request(name), body, context.memory)
+    able = criterion.capabilities(request.options or criterion.options())
+    if request.dataset is not None or request.background or able.sequential or able.selects:
+        return None
     began = time.monotonic()
-    with prepared(context, CRITERIA[name], request, matrix) as data:
-        if queued_id:
-            queued = Model.model_validate_json(context.models.show(queued_id))
-        else:
-            queued = queued_model(context, data)
-            if request.background:
-                context.models.add(StoredModel(queued), context.owner)
-                return Trained("queued", queued.id, with_aliases(StoredModel(queued).document(), "[]"))
-            if not has_slot and not is_quick(data):
-                return None
-        model = learn(context, data, queued, ProgressWriter(context, queued if queued_id else None), began)
+    with np.errstate(all="ignore"), prepared(context, criterion, request, matrix) as data:
+        if not is_quick(data) or not data.samples.encoding.listed:
+            return None
+        model = learn(context, data, queued_model(context, data), ProgressWriter(context, None), began)
+    return partial(_commit, context, request, model)
+
+
+def _decoded(context: Context, training: Training) -> tuple[TrainRequest, Floats | None]:
+    kind = train_request(training.criterion)
+    if not training.spill.exists():
+        return decode_samples(kind, training.body, context.memory)
+    with training.spill.open("rb") as file:  # Written by this server's own job, in a folder that no one else may enter.
+        fields, matrix = pickle.load(file)
+    return kind.model_construct(**fields), matrix
+
+
+def _commit(context: Context, request: TrainRequest, model: StoredModel) -> Trained:
+    model_id = model.facts.id
     if not request.store:
-        return Trained("unstored", queued.id, with_aliases(model.document(), "[]"))
+        return Trained("unstored", model_id, with_aliases(model.document(), "[]"))
     with context.database.transaction():
-        if not queued_id:
+        if request.alias and model.classifier:
+            model.facts.warnings += context.aliases.changes(request.alias, model.classifier)
+        if not request.background:
             context.models.add(model)
         elif not context.models.advance(model):
-            raise deleted_meanwhile(queued.id)
+            raise deleted_meanwhile(model_id)
         if request.alias:
-            context.aliases.point(request.alias, queued.id)
-        return Trained("stored", queued.id, context.models.show(queued.id))
+            context.aliases.point(request.alias, model_id)
+        if request.background:  # It was acknowledged when it was queued.
+            return Trained("stored", model_id, b"")
+        return acknowledged(context, model_id)
+
+
+def acknowledged(context: Context, model_id: str, outcome: Literal["stored", "queued"] = "stored") -> Trained:
+    """The answer for a new model. Whatever makes one calls this last, within the transaction that stores it."""
+    trained = Trained(outcome, model_id, context.models.show(model_id))
+    if context.request_key:
+        context.receipts.add(context.request_key, trained)
+    return trained

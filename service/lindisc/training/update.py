@@ -26,6 +26,7 @@ from lindisc.scoring.evaluate import labelled_pieces, measure
 from lindisc.store.database import now
 from lindisc.store.locks import in_turn
 from lindisc.store.models import StoredModel
+from lindisc.store.receipts import Trained
 from lindisc.tables.samples import SamplePiece, no_samples
 from lindisc.training.columns import ColumnChoice
 from lindisc.training.fit import Fit, finite, keeps_probabilities
@@ -34,7 +35,7 @@ from lindisc.training.prepare import check_margins
 from lindisc.training.report import CURVATURE, finished
 from lindisc.training.review import review
 from lindisc.training.survey import Surveyor
-from lindisc.training.train import Trained
+from lindisc.training.train import acknowledged
 from lindisc.training.training_set import Plan, TrainingSet
 
 
@@ -59,7 +60,7 @@ def _stored_update(context: Context, name: str, request: UpdateRequest, matrix: 
                 context.aliases.point(name, model.id)
             if request.replace:
                 context.models.drop(parent.id)
-            return Trained("stored", model.id, context.models.show(model.id))
+            return acknowledged(context, model.id)
 
 
 def _refusal(parent: Model, criterion: Criterion[Any], options: Options, classifier: Classifier) -> InvalidInput:

@@ -48,7 +48,7 @@ async def set_alias(request: Request, name: AliasName) -> Response:
     context = service_of(request).context
     target = decode(AliasRequest, await Incoming(request).required_small(), context.memory)
     return json_reply(
-        await asyncio.to_thread(context.aliases.point, name, target.model, target.expected, must_exist(request))
+        await asyncio.to_thread(context.aliases.move, name, target.model, target.expected, must_exist(request))
     )
 
 

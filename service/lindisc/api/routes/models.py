@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from lindisc.api.access import Access
 from lindisc.api.bodies import Incoming
-from lindisc.api.routes.training import model_reply
+from lindisc.api.making import make_model
 from lindisc.api.routing import ModelName, Operation, Routes, json_reply
 from lindisc.api.service import service_of
 from lindisc.errors import StorageFull
@@ -47,15 +47,25 @@ def list_models(request: Request, wanted: Annotated[ModelFilter, Query()]) -> Re
     return json_reply(orjson.dumps({"items": list(map(orjson.Fragment, items)), "next": following}))
 
 
-@routes.add(Operation("POST", "/models/import", "importModel", Access.WRITE, _STORED, ModelExport))
+@routes.add(
+    Operation(
+        "POST",
+        "/models/import",
+        "importModel",
+        Access.WRITE,
+        _STORED,
+        ModelExport,
+        (409,),
+        request_headers=["Idempotency-Key"],
+    )
+)
 async def import_document(request: Request) -> Response:
     """Import a model.
 
     The copy scores bit for bit as the original does. It gets an id of its own, and no alias.
     """
     jobs = service_of(request).jobs
-    async with Incoming(request).queued(jobs.general) as (body, _):
-        return model_reply(await jobs.run(import_model, body))
+    return await make_model(request, jobs.general, lambda context, body, _: jobs.make(context, import_model, body))
 
 
 @routes.add(Operation("GET", "/models/{id}", "getModel", Access.READ, {200: ("The model.", Model)}))
@@ -84,6 +94,7 @@ async def get_terms(request: Request, name: ModelName) -> Response:
         DecisionRequest,
         (409,),
         {"For the model named example": {"threshold": 0.2}},
+        request_headers=["Idempotency-Key"],
     )
 )
 async def set_decision(request: Request, name: ModelName) -> Response:
@@ -92,8 +103,7 @@ async def set_decision(request: Request, name: ModelName) -> Response:
     The result is a new model with the same weights and probabilities.
     """
     jobs = service_of(request).jobs
-    async with Incoming(request).queued(jobs.general) as (body, _):
-        return model_reply(await jobs.run(redecide, name, body))
+    return await make_model(request, jobs.general, lambda context, body, _: jobs.make(context, redecide, name, body))
 
 
 @routes.add(
@@ -128,7 +138,17 @@ async def evaluate_model(request: Request, name: ModelName) -> Response:
 
 
 @routes.add(
-    Operation("POST", "/models/{id}/update", "updateModel", Access.WRITE, _STORED, UpdateRequest, (409,), _EXAMPLES)
+    Operation(
+        "POST",
+        "/models/{id}/update",
+        "updateModel",
+        Access.WRITE,
+        _STORED,
+        UpdateRequest,
+        (409,),
+        _EXAMPLES,
+        request_headers=["Idempotency-Key"],
+    )
 )
 async def update_model(request: Request, name: ModelName) -> Response:
     """Learn from more samples.
@@ -136,8 +156,7 @@ async def update_model(request: Request, name: ModelName) -> Response:
     The result is a new model. An update through an alias moves the alias to it.
     """
     jobs = service_of(request).jobs
-    async with Incoming(request).queued(jobs.general) as (body, _):
-        return model_reply(await jobs.update(name, body))
+    return await make_model(request, jobs.general, lambda context, body, _: jobs.update(context, name, body))
 
 
 @routes.add(

@@ -6,13 +6,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from lindisc.api.access import Access
-from lindisc.api.bodies import Incoming
-from lindisc.api.routing import Operation, Routes, json_reply
+from lindisc.api.making import make_model
+from lindisc.api.routing import Operation, Routes
 from lindisc.api.service import service_of
 from lindisc.criteria.registry import CRITERIA
 from lindisc.schemas.models import Model
 from lindisc.schemas.requests import train_request, type_name
-from lindisc.training.train import Trained
 
 routes = Routes("training")
 
@@ -41,23 +40,28 @@ _REPLIES = {
 }
 
 
-def model_reply(trained: Trained) -> Response:
-    if trained.outcome == "unstored":
-        return json_reply(trained.document)
-    return json_reply(trained.document, 201 if trained.outcome == "stored" else 202, f"/models/{trained.id}")
-
-
 def _add_route(criterion: str, summary: str) -> None:
     async def train(request: Request) -> Response:
         jobs = service_of(request).jobs
-        async with Incoming(request).queued(jobs.training) as (body, held):
-            return model_reply(await jobs.train(criterion, body, held))
+        return await make_model(
+            request, jobs.training, lambda context, body, held: jobs.train(context, criterion, body, held)
+        )
 
     train.__doc__ = f"Train {criterion}\n\n{summary}"
     name, body = f"train{type_name(criterion)}", partial(train_request, criterion)
-    routes.add(Operation("POST", f"/train/{criterion}", name, Access.WRITE, _REPLIES, body, (404, 409), _EXAMPLES))(
-        train
-    )
+    routes.add(
+        Operation(
+            "POST",
+            f"/train/{criterion}",
+            name,
+            Access.WRITE,
+            _REPLIES,
+            body,
+            (404, 409),
+            _EXAMPLES,
+            request_headers=["Idempotency-Key"],
+        )
+    )(train)
 
 
 for _criterion in CRITERIA.values():
