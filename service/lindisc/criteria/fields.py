@@ -6,6 +6,7 @@ from pydantic import Field
 
 from lindisc.errors import invalid_option
 
+L1 = Annotated[float, Field(ge=0, le=1e100)]
 L2 = Annotated[float, Field(ge=0, le=1e100)]
 MaxIterations = Annotated[int, Field(ge=1, le=10**9)]
 Tolerance = Annotated[float, Field(ge=0, le=1e100)]

@@ -1,18 +1,20 @@
 """Minimum misclassification: ‖(Ya − b) − |Ya − b|‖², to which only the inequalities that fail contribute."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from lindisc.criteria.base import Capabilities, Criterion, Curve, Folds, Options
-from lindisc.criteria.convex import tune_l2
-from lindisc.criteria.fields import L2, MaxIterations, Tolerance, refuse_tuned_value
+from lindisc.criteria.convex import fit_resolved, tune_penalty
+from lindisc.criteria.fields import L1, L2, MaxIterations, Tolerance, refuse_tuned_value
+from lindisc.criteria.tuning import shortfalls
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Block
+from lindisc.solvers.convex import Convex, default_tolerance
 from lindisc.solvers.losses import SquaredHinge
-from lindisc.solvers.newton.fit import fit_newton
 from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Problem, Solution, Stopping
 
@@ -23,27 +25,28 @@ _TOLERANCE = {"newton": 1e-8, "cg": 1e-12, "qp": 1e-8}
 class MinMisclassificationOptions(Options):
     """Options of minimum misclassification."""
 
+    solver_options: ClassVar[Mapping[str, tuple[str, ...]]] = {"l1": ("newton",)}
+
     solver: Literal["newton", "cg", "qp"] = "newton"
     """`newton` is the quickest. `cg` is conjugate gradient. `qp` is an interior-point method that holds all rows."""
     l2: L2 = 0.0
     """l2·‖w‖² is added to the objective. The bias is never penalised."""
+    l1: L1 = 0.0
+    """l1·‖w‖₁ is added to the objective, which sets weights to exactly 0. It acts in the same units as `l2`."""
     tune: bool = False
-    """Choose `l2` by the criterion's value on held-out folds."""
+    """Choose `l2` by the criterion's value on held-out folds. With `l1` above 0, choose `l1` instead."""
     max_iterations: MaxIterations | None = None
     """The most steps for each discriminant. By default 1,000 for `newton`, 10,000 for `cg` and 200 for `qp`."""
     tolerance: Tolerance | None = None
-    """Stop when the objective is within this share of its minimum. By default 1e-12 for `cg`, else 1e-8."""
+    """Stop when the objective is within this share of its minimum. By default 1e-8; 1e-12 for `cg`, and 5e-5 on
+    large sparse data."""
 
     def check(self) -> None:
         super().check()
-        refuse_tuned_value("l2", self.tune, self.l2 != 0)
+        refuse_tuned_value("l2", self.tune and not self.l1, self.l2 != 0)
 
     def penalty(self) -> Penalty:
-        return Penalty(self.l2, standardize=self.standardize)
-
-    def stopping(self) -> Stopping:
-        tolerance = _TOLERANCE[self.solver] if self.tolerance is None else self.tolerance
-        return Stopping(self.max_iterations or _MAX_ITERATIONS[self.solver], tolerance)
+        return Penalty(self.l2, self.l1, self.standardize)
 
 
 class MinMisclassification(Criterion[MinMisclassificationOptions]):
@@ -55,35 +58,34 @@ class MinMisclassification(Criterion[MinMisclassificationOptions]):
         return Capabilities(
             margins=True,
             copies_held=6 if options.solver == "qp" else 0,
+            sequential=options.l1 > 0,
+            sparse=options.solver != "qp",
             tunes=options.tune,
-            open_ended=options.changes("tune", "max_iterations", "tolerance"),
+            open_ended=options.changes("tune", "l1", "max_iterations", "tolerance"),
         )
 
     def fit(self, problem: Problem, options: MinMisclassificationOptions) -> Solution:
-        stopping, losses = options.stopping(), _losses(problem.coding)
-        if options.solver == "qp":
-            from lindisc.solvers.newton.qp import fit_qp
+        method = _method(problem, options)
+        if options.solver != "qp":
+            return fit_resolved(problem, method, options.penalty())
+        from lindisc.solvers.newton.qp import fit_qp
 
-            solution = fit_qp(problem, losses, options.penalty(), stopping)
-        else:
-            solution = fit_newton(problem, losses, options.penalty(), stopping, options.solver == "cg")
-        return replace(solution, resolved=asdict(stopping))
+        solution = fit_qp(problem, SquaredHinge.for_each(problem.coding), options.penalty(), method.stopping)
+        return replace(solution, resolved=asdict(method.stopping))
 
     def tune(self, problem: Problem, options: MinMisclassificationOptions, folds: Folds) -> Curve:
         # An interior-point method has no warm start, and with a penalty all solvers have one minimiser.
-        stopping = (MinMisclassificationOptions() if options.solver == "qp" else options).stopping()
-        losses, conjugate = _losses(problem.coding), options.solver == "cg"
-        return tune_l2(
-            problem, folds, losses, options.penalty(), stopping, _held_out_loss, "squared shortfall", conjugate
-        )
+        method = _method(problem, MinMisclassificationOptions() if options.solver == "qp" else options)
+        return tune_penalty(problem, folds, method, options.penalty(), _held_out_loss, "squared shortfall")
 
 
-def _losses(coding: Coding) -> list[SquaredHinge]:
-    return [SquaredHinge(own) for own in ([coding.positive] if coding.class_count == 2 else range(coding.class_count))]
+def _method(problem: Problem, options: MinMisclassificationOptions) -> Convex:
+    solver, tolerance = options.solver, options.tolerance
+    tolerance = default_tolerance(problem.rows, _TOLERANCE[solver]) if tolerance is None else tolerance
+    stopping = Stopping(options.max_iterations or _MAX_ITERATIONS[solver], tolerance)
+    return Convex(SquaredHinge.for_each(problem.coding), stopping, options.seed, conjugate_gradient=solver == "cg")
 
 
 def _held_out_loss(scores: Floats, block: Block, coding: Coding) -> Floats:
-    margins = 1.0 if block.margins is None else block.margins[:, None]
-    shortfall = np.maximum(margins - scores * coding.signs(block.classes), 0)
-    losses: Floats = 4 * np.einsum("nk,nk->n", shortfall, shortfall)
+    losses: Floats = 4 * (np.maximum(shortfalls(scores, block, coding), 0) ** 2).sum(axis=1)
     return losses

@@ -10,6 +10,7 @@ from lindisc.criteria.logistic import Logistic
 from lindisc.criteria.min_misclassification import MinMisclassification
 from lindisc.criteria.mse import Mse
 from lindisc.criteria.perceptron import Perceptron
+from lindisc.criteria.svm import Svm
 from lindisc.criteria.zero_one import ZeroOne
 
 _ALL: list[Criterion[Any]] = [
@@ -21,6 +22,7 @@ _ALL: list[Criterion[Any]] = [
     Perceptron(),
     HoKashyap(),
     Logistic(),
+    Svm(),
 ]
 
 CRITERIA = {criterion.name: criterion for criterion in _ALL}

@@ -64,6 +64,11 @@ def log_loss(scores: Floats, block: Block, coding: Coding) -> Floats:
     return losses
 
 
+def shortfalls(scores: Floats, block: Block, coding: Coding) -> Floats:
+    """(n, discriminants): b − aᵀy."""
+    return (1.0 if block.margins is None else block.margins[:, None]) - scores * coding.signs(block.classes)
+
+
 def _until_expired(path: Iterable[Floats], problem: Problem) -> list[Floats]:
     models: list[Floats] = []
     for coefficients in path:

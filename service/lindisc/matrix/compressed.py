@@ -62,9 +62,16 @@ class CompressedMatrix:
         return self.of_counts(counts, self.indices[cells], self.values[cells], self.width)
 
     def columns(self, chosen: Mask) -> "CompressedMatrix":
-        kept, places = chosen[self.indices], np.cumsum(chosen, dtype=np.int32) - 1
-        indptr = np.append(0, np.cumsum(kept))[self.indptr]
-        return CompressedMatrix(indptr, places[self.indices[kept]], self.values[kept], int(chosen.sum()))
+        return self.keeping(chosen[self.indices]).placed(np.cumsum(chosen, dtype=np.int32) - 1, int(chosen.sum()))
+
+    def keeping(self, cells: Mask) -> "CompressedMatrix":
+        """Without the other stored cells."""
+        kept = np.flatnonzero(cells)
+        return CompressedMatrix(kept.searchsorted(self.indptr), self.indices[kept], self.values[kept], self.width)
+
+    def transposed(self) -> "CompressedMatrix":
+        columns = self._scipy.tocsc()
+        return CompressedMatrix(columns.indptr, columns.indices, columns.data, self.shape[0])
 
     def placed(self, positions: Integers, width: int) -> "CompressedMatrix":
         """Column j becomes column `positions[j]` of `width`."""

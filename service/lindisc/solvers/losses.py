@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Block
+from lindisc.solvers.conjugates import Conjugate, Entropy, Quadratic
 from lindisc.solvers.penalty import LOG_LOSS_RIDGE, SQUARED_ERROR_RIDGE
 
 Line = Callable[[float], tuple[float, float]]
@@ -41,6 +42,11 @@ class Loss(Protocol):
     def signs(self, block: Block) -> Floats:
         """+1 where a higher score lowers the loss, else −1. (n,) for one output."""
 
+    def value(self, scores: Floats, block: Block) -> float: ...
+
+    def dual_value(self, derivative: Floats, block: Block) -> float:
+        """−Σ ℓ*(derivative), where ℓ* is the convex conjugate."""
+
     def terms(self, scores: Floats, block: Block) -> Terms: ...
 
     def line(self, scores: Floats, change: Floats, block: Block) -> Line: ...
@@ -51,6 +57,14 @@ class OneSided:
     """A loss of the class `own` against the rest."""
 
     own: int
+    reaches_zero: ClassVar[bool]
+    ridge_factor: ClassVar[float]
+    conjugate: ClassVar[Conjugate]
+
+    @classmethod
+    def for_each(cls, coding: Coding) -> list[Self]:
+        """One for each discriminant."""
+        return list(map(cls, [coding.positive] if coding.class_count == 2 else range(coding.class_count)))
 
     @property
     def outputs(self) -> int:
@@ -62,12 +76,56 @@ class OneSided:
         signs -= 1
         return signs
 
+    def value(self, scores: Floats, block: Block) -> float:
+        return float(self.terms(scores, block).value)
+
+    def dual_value(self, derivative: Floats, block: Block) -> float:
+        return self.conjugate.value(-self.signs(block) * derivative, block)
+
+    def terms(self, scores: Floats, block: Block) -> Terms:
+        raise NotImplementedError
+
+    def line(self, scores: Floats, change: Floats, block: Block) -> Line:
+        raise NotImplementedError
+
+
+class Hinge(OneSided):
+    """max(b − aᵀy, 0). It has no curvature, so only solvers that work in the dual take it."""
+
+    reaches_zero: ClassVar[bool] = True
+    ridge_factor: ClassVar[float] = SQUARED_ERROR_RIDGE / 2
+    conjugate: ClassVar[Conjugate] = Quadratic(softness=0.0, upper=1.0)
+
+    def value(self, scores: Floats, block: Block) -> float:
+        return float(block.total(np.maximum(_shortfall(scores[0] * self.signs(block), block), 0)))
+
+
+class SquaredError(OneSided):
+    """(aᵀy − b)²."""
+
+    reaches_zero: ClassVar[bool] = False
+    ridge_factor: ClassVar[float] = SQUARED_ERROR_RIDGE
+    conjugate: ClassVar[Conjugate] = Quadratic(softness=1 / 2, lower=-np.inf)
+
+    def terms(self, scores: Floats, block: Block) -> Terms:
+        signs = self.signs(block)
+        residual = signs * _shortfall(scores[0] * signs, block)
+        weighted = block.weighted(residual)
+        curvature = block.weighted(np.full((1, len(block)), 2.0))
+        # Separating the classes ends nothing here, so no margin is reported.
+        return Terms(weighted.dot(residual), -2 * weighted[None], -np.inf, lambda: curvature)
+
+    def line(self, scores: Floats, change: Floats, block: Block) -> Line:
+        slope, bend = np.vdot(self.terms(scores, block).derivative, change), 2 * block.weighted(change[0]) @ change[0]
+        return lambda step: (slope + step * bend, bend)
+
 
 class SquaredHinge(OneSided):
     """((aᵀy − b) − |aᵀy − b|)², which is 4·max(b − aᵀy, 0)²."""
 
     reaches_zero: ClassVar[bool] = True
     ridge_factor: ClassVar[float] = 4 * SQUARED_ERROR_RIDGE
+    conjugate: ClassVar[Conjugate] = Quadratic(softness=1 / 8)
 
     def terms(self, scores: Floats, block: Block) -> Terms:
         signs = self.signs(block)
@@ -102,6 +160,7 @@ class LogLoss(OneSided):
 
     reaches_zero: ClassVar[bool] = False
     ridge_factor: ClassVar[float] = LOG_LOSS_RIDGE
+    conjugate: ClassVar[Conjugate] = Entropy()
 
     def terms(self, scores: Floats, block: Block) -> Terms:
         signs = self.signs(block)
@@ -134,6 +193,12 @@ class Softmax:
 
     def signs(self, block: Block) -> Floats:
         return Coding(self.outputs).signs(block.classes).T
+
+    def value(self, scores: Floats, block: Block) -> float:
+        return float(self.terms(scores, block).value)
+
+    def dual_value(self, derivative: Floats, block: Block) -> float:
+        return Entropy().value(np.maximum(derivative, 0), block)
 
     def terms(self, scores: Floats, block: Block) -> Terms:
         own = block.classes, np.arange(len(block))
