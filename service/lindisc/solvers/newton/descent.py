@@ -109,6 +109,7 @@ class Descent:
                 return "time_limit"
             allowed = np.clip(10 * self._gap / value, *_CHECKED_GAPS) if method.form == "exact" else _NEAR_ENOUGH
             vectors = penalty, design.variance, design.offset
+            self._factored |= reason == "stalled"
             verdict = yield from Check(self.loss, self.a, *vectors, method.form, self._factored, allowed * value).run()
             assert verdict.sums.hessian is not None
             self.sums, self.singular = verdict.sums, verdict.inverse.null is not None

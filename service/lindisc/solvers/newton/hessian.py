@@ -19,7 +19,7 @@ WIDEST_MATRIX = 2500
 NULL_SINGULAR_VALUE = 1e-13
 _LARGEST_COUPLED = 500
 _SINGULAR_PIVOT, _NULL_EIGENVALUE = 1e-11, 1e-13
-_LARGEST_INVERTED = 128
+_LARGEST_INVERTED = 256
 """Up to this size an explicit inverse costs less than loading SciPy."""
 _DENSE_ROWS = 1024
 

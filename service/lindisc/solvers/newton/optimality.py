@@ -16,7 +16,7 @@ from lindisc.matrix.rows import Block
 from lindisc.matrix.spectrum import triangle
 from lindisc.solvers.losses import Loss, Terms
 from lindisc.solvers.newton.hessian import NULL_SINGULAR_VALUE, Form, Hessian, Inverse, augmented
-from lindisc.solvers.newton.passes import Search, Sums, gradient_of, scores_of
+from lindisc.solvers.newton.passes import Search, Sums, gradient_of, scores_of, terms_at
 
 _MOST_CONSTRAINTS = 256
 """Of one block."""
@@ -60,17 +60,19 @@ class Check:
         verdict = Verdict(sums, -float(np.vdot(gradient, direction)) / 2, direction, inverse)
         if verdict.gap <= self.allowed or self.form != "exact":
             return verdict
-        gradient, constraints = yield self._constraints
-        if not any(map(len, constraints)):
+        gradient, constraints, multipliers = yield self._constraints
+        if not multipliers:
             return verdict
         if not self.factored:
             return (yield from replace(self, factored=True).run())
-        return self._released(verdict, gradient + 2 * self.penalty * self.a, np.vstack(constraints))
+        return self._released(
+            verdict, gradient + 2 * self.penalty * self.a, np.vstack(constraints), np.array(multipliers)
+        )
 
-    def _released(self, verdict: Verdict, gradient: Floats, constraints: Floats) -> Verdict:
-        """The Newton step δ if each settled row c resists one way only: gᵀδ + ½·δᵀHδ + ½·Σ min(cᵀδ, 0)².
+    def _released(self, verdict: Verdict, gradient: Floats, constraints: Floats, present: Floats) -> Verdict:
+        """The Newton step δ if each settled row c resists one way only: gᵀδ + ½·δᵀHδ + ½·Σ min(cᵀδ − μ₀, 0)².
 
-        Its dual is to minimise ½·‖g − Σ μ·c‖² in the metric H⁻¹, plus ½·‖μ‖², over μ ≥ 0.
+        Its dual is to minimise ½·‖g − Σ μ·c‖² in the metric H⁻¹, plus ½·‖μ − μ₀‖², over μ ≥ 0. μ₀ is `present`.
         """
         from scipy.optimize import nnls
 
@@ -79,15 +81,15 @@ class Check:
         columns = constraints @ root
         strongest = np.argsort(-np.linalg.norm(columns, axis=1))[:_MOST_CONSTRAINTS]
         system = np.vstack([columns[strongest].T, np.eye(len(strongest))])
-        right = np.append(gradient.ravel() @ root, np.zeros(len(strongest)))
+        right = np.append(gradient.ravel() @ root, present[strongest])
         multipliers, distance = nnls(system / np.linalg.norm(system, axis=0), right, maxiter=30 * len(strongest))
         binding = replace(hessian, values=triangle(hessian.values, constraints[None, strongest[multipliers > 0]]))
         direction = -binding.inverse(self.penalty, self.variance, self.offset).times(gradient)
-        return replace(verdict, gap=distance**2 / 2, direction=direction)
+        return replace(verdict, gap=(distance**2 - present[strongest] @ present[strongest]) / 2, direction=direction)
 
     def _terms(self, block: Block) -> tuple[Terms, Floats, Mask]:
         """With the (outputs, n) curvature, and where it is settled. For a softmax, that is rival by rival."""
-        terms = self.loss.terms(scores_of(self.a, block), block)
+        terms = terms_at(self.loss, self.a, self.factored, block)
         curvature = terms.curvature()
         settled = (terms.derivative**2 <= 8 * self.allowed * curvature) & (curvature > 0)
         if terms.probabilities is not None:
@@ -114,8 +116,8 @@ class Check:
         rounding = curvature.sum(axis=1) @ ((direction * self.offset) ** 2).sum(axis=1)
         return float(np.vdot(curvature * change, change)), float(rounding)
 
-    def _constraints(self, block: Block) -> tuple[Floats, list[Floats]]:
-        """The gradient of the other rows, and for each settled one the gradient of its margin times √curvature."""
+    def _constraints(self, block: Block) -> tuple[Floats, list[Floats], list[float]]:
+        """The gradient of the other rows; and for each settled one c, its margin's gradient × √curvature, and μ₀."""
         terms, curvature, settled = self._terms(block)
         derivative, (outputs, rows) = terms.derivative * ~settled, settled.nonzero()
         sizes = curvature[settled] * block.x.squared().times(1 / self.variance[1:, None])[rows, 0]
@@ -126,5 +128,7 @@ class Check:
         if terms.probabilities is not None:
             derivative += (signs > 0) * (terms.derivative * settled).sum(axis=0)
             sides = (sides > 0) - np.eye(len(signs))[outputs]
-        y = augmented(block.x.take(rows)) * np.sqrt(curvature[outputs, rows])[:, None]
-        return gradient_of(derivative, block), [(sides[:, :, None] * y[:, None]).reshape(len(rows), self.a.size)]
+        roots = np.sqrt(curvature[outputs, rows])
+        constraints = sides[:, :, None] * (augmented(block.x.take(rows)) * roots[:, None])[:, None]
+        present = np.abs(terms.derivative[outputs, rows]) / roots
+        return gradient_of(derivative, block), [constraints.reshape(len(rows), self.a.size)], present.tolist()

@@ -10,6 +10,7 @@ import numpy as np
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.rows import Block, Rows, add
 from lindisc.matrix.runner import Threads
+from lindisc.matrix.scaling import EPSILON
 from lindisc.solvers.losses import Loss, Terms
 from lindisc.solvers.newton.hessian import Form, Hessian
 
@@ -55,8 +56,18 @@ def gradient_of(derivative: Floats, block: Block) -> Floats:
     return gradient
 
 
+def terms_at(loss: Loss, a: Floats, careful: bool, block: Block) -> Terms:
+    """With `careful`, a far row whose score is within its rounding error of a kink has curvature."""
+    scores = scores_of(a, block)
+    terms = loss.terms(scores, block)
+    if not (careful and loss.reaches_zero):
+        return terms
+    rounding = 16 * EPSILON * np.sqrt(block.x.squared().times((a[:, 1:] ** 2).T).T + a[:, :1] ** 2)
+    return terms._replace(curvature=loss.terms(scores - rounding * loss.signs(block), block).curvature)
+
+
 def block_sums(loss: Loss, a: Floats, form: Form | None, factored: bool, block: Block) -> Sums:
-    terms = loss.terms(scores_of(a, block), block)
+    terms = terms_at(loss, a, factored, block)
     return Sums.of(terms, block, form and Hessian.of(block, terms.curvature(), terms.probabilities, form, factored))
 
 
