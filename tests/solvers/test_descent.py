@@ -1,5 +1,7 @@
 """Batch descent, LMS and the perceptron: the textbook's updates, and defaults that need no step."""
 
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, load_wine
@@ -146,12 +148,13 @@ def test_an_update_follows_a_change_in_the_data(name, options):
 @pytest.mark.parametrize("memory", [np.inf, 3e5])
 def test_the_shuffle_visits_every_sample_once_and_mixes_sorted_rows(memory, tmp_path):
     from lindisc.solvers.online.kernel import WEIGHT
-    from lindisc.solvers.online.shuffle import visiting
+    from lindisc.solvers.online.shuffle import PackedRows
 
     count = 70_001
     problem = problem_of(np.arange(count), np.arange(count) % 2, block=999, memory=memory, scratch=tmp_path)
-    with visiting(problem.rows, Scaling.identity(1), True, 0, problem.budget) as deck:
-        first, second = (np.concatenate([cards[order] for cards, order in deck.one_pass()]) for _ in range(2))
+    with ExitStack() as files:
+        rows = PackedRows(problem.rows, Scaling.identity(1), 0, problem.budget, files)
+        first, second = (np.concatenate([packed[order] for packed, order in rows.one_pass()]) for _ in range(2))
     seen = first[first[:, WEIGHT] > 0, 0]
     assert (np.sort(seen) == np.arange(count)).all()
     assert seen[:2000].mean() == pytest.approx(count / 2, rel=0.05)

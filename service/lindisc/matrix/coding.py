@@ -19,10 +19,14 @@ class Coding:
     def discriminants(self) -> int:
         return 1 if self.class_count == 2 else self.class_count
 
+    @property
+    def own_classes(self) -> Integers:
+        """The class for which each discriminant is above 0."""
+        return np.array([self.positive]) if self.class_count == 2 else np.arange(self.class_count)
+
     def signs(self, classes: Integers) -> Floats:
         """(n, discriminants): +1 where the sample is of the discriminant's class, else −1."""
-        own = [self.positive] if self.class_count == 2 else np.arange(self.class_count)
-        signs: Floats = (classes[:, None] == own) * 2.0 - 1.0
+        signs: Floats = (classes[:, None] == self.own_classes) * 2.0 - 1.0
         return signs
 
     def decide(self, scores: Floats) -> Integers:

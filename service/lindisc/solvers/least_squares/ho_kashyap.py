@@ -5,13 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from lindisc.errors import Notice
-from lindisc.matrix.arrays import Floats
-from lindisc.matrix.coding import score
+from lindisc.matrix.arrays import Floats, Integers
+from lindisc.matrix.coding import Coding, score
+from lindisc.matrix.rows import Block
 from lindisc.solvers.iteration import History, affordable_iterations, stopped_early
 from lindisc.solvers.least_squares.normal_equations import NOISE, NormalEquations
+from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Problem, Solution, StopReason
 
 PROOF_SAMPLES_PER_FEATURE = 20
+NEAR_MINIMUM = 1e-2
 
 
 def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, tolerance: float) -> Solution:
@@ -58,14 +61,20 @@ def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, 
         goes_on = ~separated[running] & (previous - objectives[running] > tolerance * objectives[running])
         reason = history.limit_reached(max_iterations) if goes_on.any() else "objective"
         if reason or not goes_on.all():
-            shortfalls[running] = np.maximum(-errors, 0) * weights
+            shortfalls[running] = np.maximum(-errors, 0)
             running, sides, b, errors = running[goes_on], sides[goes_on], b[goes_on], errors[goes_on]
 
     separable: bool | None = None
+    open_questions = [(signs[index], shortfalls[index]) for index in np.flatnonzero(~separated)]
     if separated.all():
         separable, reason = True, "separated"
-    elif any(_overlap_shown(problem, basis, signs[index], shortfalls[index]) for index in np.flatnonzero(~separated)):
+    elif any(_overlap_shown(problem, samples, *question) for question in open_questions):
         separable = False
+    # Beside a far row b grows so slowly that it seems to have come to rest.
+    if reason == "objective" and sum(_gain_left(problem, samples, *each) for each in open_questions) > (
+        max(NEAR_MINIMUM, tolerance) * objectives.sum()
+    ):
+        reason = "stalled"
     converged = reason in ("separated", "objective")
     notices = [] if converged else [stopped_early("ho-kashyap", reason, history.iterations, _FASTER)]
     return Solution(
@@ -82,12 +91,34 @@ def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, 
     )
 
 
-def _overlap_shown(problem: Problem, basis: Floats, signs: Floats, shortfall: Floats) -> bool:
-    """Whether the samples that fall short of their margins can be shown inseparable. A few of them usually can."""
+def _short_rows(samples: Block, shortfall: Floats) -> list[Integers]:
+    """The samples that fall short of their margins: first a few of them, if they are many."""
     short = np.flatnonzero(shortfall > 1e-9 * shortfall.max())
-    stride = len(short) // (PROOF_SAMPLES_PER_FEATURE * len(basis))
-    subsets = [short[::stride], short] if stride > 1 else [short]
-    return any(_cancel(problem, (basis[:, rows] * signs[rows]).T, shortfall[rows]) for rows in subsets)
+    stride = len(short) // (PROOF_SAMPLES_PER_FEATURE * (1 + samples.x.shape[1]))
+    return [short[::stride], short] if stride > 1 else [short]
+
+
+def _gain_left(problem: Problem, samples: Block, signs: Floats, shortfall: Floats) -> float:
+    """By how much least squares on the samples that fall short would lower the objective."""
+    rows = _short_rows(samples, shortfall)[-1]
+    if not len(rows):
+        return 0.0
+    short = samples.take(rows)
+    short = replace(short, classes=(signs[rows] > 0).astype(np.intp), margins=shortfall[rows])
+    equations = NormalEquations.of(Problem.of(short, Coding(2), problem.budget))
+    return float(equations.sum_of_squares.sum() - equations.least_objective(Penalty(), 0))
+
+
+def _overlap_shown(problem: Problem, samples: Block, signs: Floats, shortfall: Floats) -> bool:
+    """Whether the samples that fall short can be shown inseparable, in units that no far row outside them has set."""
+    for rows in _short_rows(samples, shortfall):
+        some = samples.take(rows)
+        x = some.x.to_array()
+        x = x - np.median(x, axis=0) if len(x) else x
+        y = np.column_stack([np.ones(len(x)), x[:, x.any(axis=0)]]) * signs[rows, None]
+        if _cancel(problem, y, some.weighted(shortfall[rows])):
+            return True
+    return False
 
 
 def _cancel(problem: Problem, y: Floats, multipliers: Floats) -> bool:
@@ -100,11 +131,13 @@ def _cancel(problem: Problem, y: Floats, multipliers: Floats) -> bool:
         if len(y) < 2 or problem.budget.expired:
             break
         roots = np.sqrt(multipliers)
+        sizes = multipliers @ np.abs(y)
+        y = y[:, sizes > 0] / sizes[sizes > 0]
         remaining = 1 - y @ np.linalg.lstsq(y * roots[:, None], roots, rcond=1e-13)[0]
         kept = remaining > 1e-3
         if kept.all():
             proof = multipliers * remaining
-            return bool(np.linalg.norm(proof @ y) <= 1e-12 * (proof @ np.linalg.norm(y, axis=1)))
+            return bool((np.abs(proof @ y) <= 1e-12 * (proof @ np.abs(y))).all())
         y, multipliers = y[kept], multipliers[kept]
     return False
 

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,9 +12,12 @@ from lindisc.errors import InvalidInput
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Block
-from lindisc.matrix.scaling import Scaling
+from lindisc.matrix.scaling import Scaling, measure_scaling
 from lindisc.solvers.iteration import Steps, overflowed, usable_step
-from lindisc.solvers.problem import Budget, Problem
+from lindisc.solvers.penalty import SQUARED_ERROR_RIDGE
+from lindisc.solvers.problem import Budget, Prior, Problem
+
+_WORK_BETWEEN_CLOCKS = 2**24
 
 
 def online_shapes(width: int, coding: Coding) -> dict[str, tuple[int, ...]]:
@@ -41,9 +44,15 @@ class Learner:
     coding: Coding
     perceptron: bool
     l2: float = 0.0
+    prior: Prior | None = None
 
     @staticmethod
-    def starting(problem: Problem, steps: Steps, units: Scaling) -> dict[str, Floats]:
+    def starting(problem: Problem, steps: Steps, scaling: Scaling | None = None) -> dict[str, Floats]:
+        units = (
+            (scaling or measure_scaling(problem.rows)) if steps.standardize else Scaling.identity(problem.rows.width)
+        )
+        if problem.prior:
+            units = replace(units, scale=np.where(problem.prior.own_units, 1, units.scale))
         a = units.to_standard(steps.start(problem))
         return {
             "mean": units.mean,
@@ -70,6 +79,12 @@ class Learner:
         varies = self.state["factor"] != 0
         return Scaling(self.state["mean"], 1 / np.where(varies, self.state["factor"], 1), varies)
 
+    @cached_property
+    def penalty(self) -> Floats:
+        """(d,) the p of Σ p·w², in the units where steps act."""
+        ridge = 0 if self.prior is None else SQUARED_ERROR_RIDGE * self.prior.ridge
+        return self.l2 + ridge * self.state["factor"] ** 2
+
     @property
     def current(self) -> Floats:
         return np.column_stack([self.state["bias"], self.state["weights"]])
@@ -85,37 +100,84 @@ class Learner:
         self.state["average_bias"][:], self.state["average_weights"][:] = self.state["bias"], self.state["weights"]
 
     @contextmanager
-    def passes(self, problem: Problem, shuffle: bool, seed: int, step: float) -> Iterator[Callable[[Budget], None]]:
-        """Gives a function that makes one pass, or as much of it as a budget's time allows."""
+    def passes(self, problem: Problem, seed: int | None, step: float) -> Iterator[Callable[[Budget], None]]:
+        """Gives a function that makes one pass, or as much of it as a budget's time allows. No seed, no shuffle."""
+        compressed = self.perceptron and problem.rows.compressed
+        with ExitStack() as files:
+            yield (self._compressed_pass if compressed else self._dense_pass)(problem, seed, step, files)
+
+    def _dense_pass(
+        self, problem: Problem, seed: int | None, step: float, files: ExitStack
+    ) -> Callable[[Budget], None]:
         from lindisc.solvers.online.kernel import present
-        from lindisc.solvers.online.shuffle import visiting
+        from lindisc.solvers.online.shuffle import PackedRows
 
-        state, coding, schedule = self.state, self.coding, self.steps.schedule
-        own_classes = np.array([coding.positive]) if coding.class_count == 2 else np.arange(coding.class_count)
+        state, schedule = self.state, self.steps.schedule
         arrays = [state[name] for name in ("bias", "weights", "average_bias", "average_weights", "counts", "sizes")]
-        rule = (self.perceptron, schedule == "automatic", schedule == "inverse", step, self.l2 / state["total"][0])
+        rule = self.perceptron, schedule == "automatic", schedule == "inverse", step, self.penalty / state["total"][0]
+        samples = PackedRows(problem.rows, self.units, seed, problem.budget, files)
 
-        with visiting(problem.rows, self.units, shuffle, seed, problem.budget) as samples:
+        def make_pass(budget: Budget) -> None:
+            for packed, order in samples.one_pass():
+                present(packed, order, self.coding.own_classes, *arrays, *rule)  # type: ignore[call-arg, arg-type]
+                if budget.expired:
+                    break
+            if not math.isfinite(state["sizes"][1]):
+                raise overflowed()
 
-            def make_pass(budget: Budget) -> None:
-                for cards, order in samples.one_pass():
-                    present(cards, order, own_classes, *arrays, *rule)
-                    if budget.expired:
+        return make_pass
+
+    def _compressed_pass(
+        self, problem: Problem, seed: int | None, step: float, files: ExitStack
+    ) -> Callable[[Budget], None]:
+        from lindisc.solvers.compiled import arrays_of
+        from lindisc.solvers.online.kernel import correct_compressed, extras_of, recency_total
+        from lindisc.solvers.online.shuffle import compressed_passes
+
+        state, factor, shift = self.state, self.state["factor"], self.units.shift
+        mean = state["mean"] - shift
+        columns = np.column_stack([factor**2, factor**2 * mean])
+        rows = problem.rows.map(lambda block: replace(block, x=block.x.shifted(shift)))
+        one_pass = compressed_passes(rows, seed, problem.budget, files)
+
+        def make_pass(budget: Budget) -> None:
+            lag = recency_total(state["sizes"][0])
+            weights = np.zeros((2, *state["weights"].T.shape))
+            weights[0], weights[1] = state["weights"].T, lag * (state["weights"] - state["average_weights"]).T
+            weights *= factor[:, None]
+            scalars = np.zeros((2, 3, len(state["bias"])))
+            scalars[:, 0], scalars[0, 2] = (
+                (state["bias"], lag * (state["bias"] - state["average_bias"])),
+                mean @ weights[0],
+            )
+            model = self.coding.own_classes, columns, float(columns[:, 1] @ mean), weights, scalars, state["counts"]
+            for block, order in one_pass():
+                indptr, indices, values = arrays_of(block.x.to_compressed())
+                extras, rule = extras_of(block), (self.steps.schedule == "inverse", step)
+                for part in np.array_split(order, 1 + len(values) * len(state["bias"]) // _WORK_BETWEEN_CLOCKS):
+                    correct_compressed(indptr, indices, values, extras, part, *model, state["sizes"][0], *rule)
+                    state["sizes"][0] += len(part)
+                    if expired := budget.expired:
                         break
-                if not math.isfinite(state["sizes"][1]):
-                    raise overflowed()
+                if expired:
+                    break
+            weights -= columns[:, 1:] * scalars[:, 1:2]
+            weights *= self.units.scale[:, None]
+            lag = recency_total(state["sizes"][0])
+            state["weights"][:], state["average_weights"][:] = weights[0].T, (weights[0] - weights[1] / lag).T
+            state["bias"][:], state["average_bias"][:] = scalars[0, 0], scalars[0, 0] - scalars[1, 0] / lag
 
-            yield make_pass
+        return make_pass
 
-    def update(self, problem: Problem, shuffle: bool, seed: int, step: float) -> None:
+    def update(self, problem: Problem, seed: int | None, step: float) -> None:
         """One whole pass whatever the time limit, since the caller will be told that every sample was learnt."""
-        with self.passes(problem, shuffle, seed, step) as make_pass:
+        with self.passes(problem, seed, step) as make_pass:
             make_pass(Budget())
 
     def safe_step(self, problem: Problem) -> float:
         """The constant step at which no sample overshoots."""
-        longest = problem.rows.summarise(partial(_longest, self.units), max)
-        return usable_step(longest + self.l2 * max(1.0, longest) / float(self.state["total"][0]))
+        longest = problem.rows.dense().summarise(partial(_longest, self.units), max)
+        return usable_step(longest + self.penalty.max(initial=0) * max(1.0, longest) / float(self.state["total"][0]))
 
 
 def _longest(units: Scaling, block: Block) -> float:

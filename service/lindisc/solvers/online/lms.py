@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
+from lindisc.errors import Notice, TooLarge
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding, score
 from lindisc.matrix.moments import measure_moments, signed_margins
 from lindisc.matrix.rows import Block
-from lindisc.matrix.scaling import Scaling
 from lindisc.solvers.iteration import History, Steps, affordable_iterations, stopped_early
 from lindisc.solvers.least_squares.normal_equations import NormalEquations
 from lindisc.solvers.online.copies import with_copies
@@ -24,6 +24,12 @@ EXACT_FIT = 1e-16
 BLOW_UP = 1e3
 """LMS jitters, so only an objective this many times its start counts as divergence."""
 ADVICE = "Make it smaller, or leave step and schedule out."
+WIDEST_CHECKED = 1000
+_UNCHECKED = Notice(
+    "not_converged",
+    "lms has settled, but the table is too wide to check that this is the minimum. Nearly equal features could hide "
+    "a lower one, which solver pinv would find.",
+)
 
 
 def train_lms(
@@ -36,13 +42,14 @@ def train_lms(
     seed: int,
 ) -> Solution:
     """Converged means that the later half of the passes changed the objective by less than `tolerance` of it, and
-    that no single weight could lower it by more."""
+    that it is within ten times that share of the direct solution's."""
     problem = with_copies(problem)
     rows, coding = problem.rows, problem.coding
     targets = partial(signed_margins, coding)
     equations = NormalEquations(measure_moments(rows, targets, diagonal=True), targets, rows, None)
-    units = equations.scaling if steps.standardize else Scaling.identity(rows.width)
-    learner = Learner(Learner.starting(problem, steps, units), steps, coding, perceptron=False, l2=penalty.l2)
+    learner = Learner(
+        Learner.starting(problem, steps, equations.scaling), steps, coding, False, penalty.l2, problem.prior
+    )
     step = _step(problem, learner)
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
     work = (rows.count + 1000) * (rows.width + 20) * coding.discriminants
@@ -50,9 +57,9 @@ def train_lms(
 
     start, at_zero = learner.estimate, float(equations.sum_of_squares.sum())
     first = at_zero if steps.initial_weights is None else _objective(problem, learner, start)
-    history = History(problem.budget)
+    history, least = History(problem.budget), cache(partial(_least_objective, problem, penalty, tolerance))
     reason: StopReason | None = None
-    with learner.passes(problem, shuffle, seed, step) as make_pass:
+    with learner.passes(problem, seed if shuffle else None, step) as make_pass:
         while reason is None:
             make_pass(problem.budget)
             a = learner.estimate
@@ -60,12 +67,11 @@ def train_lms(
             if not objective < math.inf or (steps.schedule == "constant" and objective > BLOW_UP * (first + at_zero)):
                 raise steps.diverged(ADVICE)
             history.record(objective)
-            allowed = tolerance * objective
-            settled = history.iterations > 1 and abs(history.halfway - objective) < allowed
-            if objective < EXACT_FIT * at_zero * (tolerance > 0) or (
-                settled and _best_single_gain(problem, equations, learner, a) < allowed
-            ):
+            settled = history.iterations > 1 and abs(history.halfway - objective) < tolerance * objective
+            if objective < EXACT_FIT * at_zero * (tolerance > 0):
                 reason = "objective"
+            elif settled and ((goal := least()) is None or objective <= goal):
+                reason = "stalled" if goal is None else "objective"
             else:
                 reason = history.limit_reached(max_iterations)
     if objective > BLOW_UP * (first + at_zero):
@@ -76,6 +82,7 @@ def train_lms(
 
     converged = reason == "objective"
     remedy = "use solver pinv, or leave step, schedule, shuffle and standardize at their defaults"
+    notice = _UNCHECKED if reason == "stalled" else stopped_early("lms", reason, history.iterations, remedy)
     resolved: dict[str, object] = {"max_iterations": max_iterations, "tolerance": tolerance, "schedule": steps.schedule}
     return Solution(
         learner.units.to_caller(a),
@@ -85,7 +92,7 @@ def train_lms(
         reason,
         history.iterations,
         history.values,
-        notices=() if converged else (stopped_early("lms", reason, history.iterations, remedy),),
+        notices=() if converged else (notice,),
         resolved=resolved if steps.schedule == "automatic" else resolved | {"step": step},
         state=learner.state,
     )
@@ -96,9 +103,9 @@ def update_lms(
 ) -> Solution:
     """One pass over the new rows. The objective is theirs alone."""
     problem = with_copies(problem)
-    learner = Learner(Learner.resuming(problem, parent), steps, problem.coding, perceptron=False, l2=penalty.l2)
+    learner = Learner(Learner.resuming(problem, parent), steps, problem.coding, False, penalty.l2, problem.prior)
     before = _objective(problem, learner, learner.current) + _objective(problem, learner, 0 * learner.current)
-    learner.update(problem, shuffle, seed, _step(problem, learner))
+    learner.update(problem, seed if shuffle else None, _step(problem, learner))
     objective = _objective(problem, learner, learner.estimate)
     if not objective <= BLOW_UP * before:
         raise steps.diverged("These samples need a smaller one than the model was trained with.")
@@ -118,27 +125,19 @@ def _step(problem: Problem, learner: Learner) -> float:
 
 def _objective(problem: Problem, learner: Learner, a: Floats) -> float:
     squares = problem.rows.summarise(partial(_squared_residuals, problem.coding, learner.units.to_caller(a)))
-    return float(squares + learner.l2 * np.vdot(a[:, 1:], a[:, 1:]))
+    return float(squares + np.vdot(learner.penalty * a[:, 1:], a[:, 1:]))
 
 
-def _best_single_gain(problem: Problem, equations: NormalEquations, learner: Learner, a: Floats) -> float:
-    """How far the objective would fall if each discriminant moved its most promising standardised coefficient."""
-    scaling, total, coefficients = equations.scaling, equations.moments.total, learner.units.to_caller(a)
-    sums = problem.rows.summarise(partial(_residual_products, problem.coding, coefficients, scaling.mean))
-    penalty = np.append(0, equations.diagonal(Penalty(learner.l2, standardize=learner.steps.standardize)))
-    gradient = sums * np.append(1, scaling.factor) - penalty * scaling.to_standard(coefficients)
-    return float((gradient**2 / (total + penalty)).max(axis=1).sum())
-
-
-def _residuals(coding: Coding, a: Floats, block: Block) -> Floats:
-    return block.rooted(signed_margins(coding, block) - score(block.x, a[:, 1:], a[:, 0]))
+def _least_objective(problem: Problem, penalty: Penalty, tolerance: float) -> float | None:
+    """What counts as the minimum, by a direct solve. None where that would cost more than the run."""
+    if min(problem.rows.count, problem.rows.width) > WIDEST_CHECKED:
+        return None
+    try:
+        return NormalEquations.of(problem).least_objective(penalty, 10 * tolerance)
+    except TooLarge:
+        return None
 
 
 def _squared_residuals(coding: Coding, a: Floats, block: Block) -> float:
-    residuals = _residuals(coding, a, block)
+    residuals = block.rooted(signed_margins(coding, block) - score(block.x, a[:, 1:], a[:, 0]))
     return float(np.vdot(residuals, residuals))
-
-
-def _residual_products(coding: Coding, a: Floats, mean: Floats, block: Block) -> Floats:
-    weighted = block.rooted(_residuals(coding, a, block))
-    return np.column_stack([weighted.sum(axis=0), weighted.T @ (block.x.to_array() - mean)])

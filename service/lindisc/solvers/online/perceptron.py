@@ -11,7 +11,6 @@ from lindisc.errors import Notice
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding, score
 from lindisc.matrix.rows import Block
-from lindisc.matrix.scaling import Scaling, measure_scaling
 from lindisc.solvers.iteration import History, Steps, affordable_iterations, stopped_early
 from lindisc.solvers.online.copies import with_copies
 from lindisc.solvers.online.learner import Learner
@@ -30,8 +29,7 @@ def train_perceptron(problem: Problem, steps: Steps, max_iterations: int | None,
     """After each pass the weights are counted against all samples, and those with the fewest errors are kept."""
     problem = with_copies(problem)
     rows, coding = problem.rows, problem.coding
-    units = measure_scaling(rows) if steps.standardize else Scaling.identity(rows.width)
-    learner = Learner(Learner.starting(problem, steps, units), steps, coding, perceptron=True)
+    learner = Learner(Learner.starting(problem, steps), steps, coding, perceptron=True)
     work = (rows.count + 1000) * (rows.width + 20) * coding.discriminants
     max_iterations = max_iterations or affordable_iterations(work, 2e8, 10, 1000)
 
@@ -39,7 +37,7 @@ def train_perceptron(problem: Problem, steps: Steps, max_iterations: int | None,
     best, kept = _Tally(math.inf, 0, 0.0), learner.estimate
     guessing = problem.class_totals.sum() - problem.class_totals.max()
     reason: StopReason | None = None
-    with learner.passes(problem, shuffle, seed, steps.size or 1.0) as make_pass:
+    with learner.passes(problem, seed if shuffle else None, steps.size or 1.0) as make_pass:
         while reason is None:
             corrections = learner.state["counts"].sum()
             make_pass(problem.budget)
@@ -80,7 +78,7 @@ def update_perceptron(
     """One pass over the new rows. The objective is theirs alone."""
     problem = with_copies(problem)
     learner = Learner(Learner.resuming(problem, parent), steps, problem.coding, perceptron=True)
-    learner.update(problem, shuffle, seed, steps.size or 1.0)
+    learner.update(problem, seed if shuffle else None, steps.size or 1.0)
     coefficients, tally = _judged(problem, learner, learner.estimate)
     return Solution(
         coefficients,
