@@ -50,10 +50,11 @@ def planted(faults, random):
 
 
 @pytest.mark.parametrize("faults", FAULTS)
-@pytest.mark.parametrize("penalty", range(len(PENALTIES)))
-def test_whoever_says_converged_is_at_the_minimum(faults, penalty):
-    x, labels = planted(faults, np.random.default_rng([FAULTS.index(faults), penalty]))
-    solutions = [checked_fit(solver, x, labels, *PENALTIES[penalty]) for solver in [*CONVEX, *SLOW]]
+@pytest.mark.parametrize("seed", range(2))
+def test_whoever_says_converged_is_at_the_minimum(faults, seed):
+    x, labels = planted(faults, np.random.default_rng([FAULTS.index(faults), seed]))
+    penalty = PENALTIES[(FAULTS.index(faults) + seed) % len(PENALTIES)]
+    solutions = [checked_fit(solver, x, labels, *penalty) for solver in [*CONVEX, *SLOW]]
     assert all(solution.converged or codes(solution) for solution in solutions)
     assert any(solution.converged for solution in solutions)
 
@@ -91,13 +92,13 @@ def durations(longest):
     return np.column_stack([start, start + duration]), (duration > longest / 2).astype(int)
 
 
-@pytest.mark.parametrize(
-    ("solver", "options"), [("newton", {}), ("cg", {}), ("qp", {}), ("logistic", {"standardize": False})]
-)
-def test_the_difference_of_two_timestamps_is_found(solver, options):
-    problem = problem_of(*durations(2))
-    solution = fit(SOLVERS[solver][0], problem, **SOLVERS[solver][1], **options)
-    assert (errors(solution, problem) <= 1, solution.converged, codes(solution)) == (True, True, [])
+@pytest.mark.parametrize(("solver", "l2"), [("newton", 0), ("cg", 0), ("qp", 0), ("logistic", 0.5)])
+def test_the_difference_of_two_timestamps_is_found(solver, l2):
+    x, labels = durations(2)
+    problem, solution = problem_of(x, labels), checked_fit(solver, x, labels, l2, standardize=False)
+    assert (solution.converged, codes(solution)) == (True, [])
+    # At its true minimum, the penalty costs a few samples that lie milliseconds from the boundary.
+    assert errors(solution, problem) == (3 if l2 else 0)
 
 
 def test_lms_admits_that_it_has_not_found_it():

@@ -89,7 +89,7 @@ class Continuation:
         """On to the first level where every margin is nearly reached. Until then, the last point that separated."""
         descent = self.descent
         hinge = descent.loss.reaches_zero
-        finish: Finish = "confirmed" if descent.method.form == "exact" else "estimated"
+        finish: Finish = "confirmed" if descent.form == "exact" else "estimated"
         goal = _NEARLY_REACHED if hinge else _SURE_LOG_ODDS
         a, sums = descent.a, descent.sums
         if start is not a:

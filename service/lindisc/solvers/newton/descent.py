@@ -28,6 +28,8 @@ _CHECKED_GAPS = 1e-11, 1e-8
 _NEAR_ENOUGH = 1e-7
 """Shares of the objective: the range of gaps that a `Check` looks for, and a proved gap that needs no check."""
 _MOST_CHECKS = 30
+_PATIENCE = 100
+"""Steps after which a Hessian for each class has failed."""
 _COMPRESSED_COST = 60
 
 
@@ -38,6 +40,8 @@ class Method:
     """(1 + d,) the p of Σ p·a² whose minimum is wanted in the end."""
     directions: Directions
     form: Form
+    may_couple: bool
+    """Whether there is room for the exact Hessian, should one for each class not do."""
     max_iterations: int
     budget: Budget
     total: float
@@ -63,7 +67,7 @@ class Descent:
         self.history: list[float] = []
         """The objective after each step, with the method's penalty."""
         self._unit_steps = method.directions.takes_unit_steps
-        self._factored = False
+        self.form, self._factored = method.form, False
         self._gap = self._proved_gap = math.inf
 
     def begin(self) -> Search[None]:
@@ -101,22 +105,26 @@ class Descent:
             value = self.objective(penalty)
             if finish == "rough" or reason not in ("gradient", "objective", "stalled"):
                 return reason
+            if reason == "stalled" and self.form == "per_class" and method.may_couple:
+                self.form, finish = "exact", "confirmed"
+                yield from self.restart(self.a)
+                continue
             if self._proved_gap <= max(tolerance, _NEAR_ENOUGH) * value or self.has_no_loss_left(penalty):
                 return "objective" if reason == "stalled" else reason
-            if reason != "stalled" and finish == "estimated" and method.form == "exact" and not self.singular:
+            if reason != "stalled" and finish == "estimated" and self.form == "exact" and not self.singular:
                 return reason  # A sample has shown that there is no far row.
             if method.budget.expired:
                 return "time_limit"
-            allowed = np.clip(10 * self._gap / value, *_CHECKED_GAPS) if method.form == "exact" else _NEAR_ENOUGH
+            allowed = np.clip(10 * self._gap / value, *_CHECKED_GAPS) if self.form == "exact" else _NEAR_ENOUGH
             vectors = penalty, design.variance, design.offset
             self._factored |= reason == "stalled"
-            verdict = yield from Check(self.loss, self.a, *vectors, method.form, self._factored, allowed * value).run()
+            verdict = yield from Check(self.loss, self.a, *vectors, self.form, self._factored, allowed * value).run()
             assert verdict.sums.hessian is not None
             self.sums, self.singular = verdict.sums, verdict.inverse.null is not None
             self._factored = verdict.sums.hessian.factored
             if verdict.gap <= max(allowed * value, min(10 * self._gap, tolerance * value)):
                 # A diagonal cannot show a weak direction, so where the penalty can prove the minimum, it must.
-                if method.form != "diagonal" or not penalty[1:].all() or reason != "objective" or not tolerance:
+                if self.form != "diagonal" or not penalty[1:].all() or reason != "objective" or not tolerance:
                     return "objective" if reason == "stalled" else reason
                 tolerance = tolerance * 1e-3 if tolerance > _ROUNDING else 0
                 continue
@@ -150,7 +158,7 @@ class Descent:
                 return "objective"
             rate = gap / last_gap
             # An old Hessian's estimate holds only while it brings quick progress. A partial one is all there is.
-            trusted = self.age == 0 or (finish == "estimated" and method.form != "exact")
+            trusted = self.age == 0 or (finish == "estimated" and self.form != "exact")
             if close and not trusted and finish == "estimated" and rate < 0.1:
                 trusted = bool(np.vdot(gradient, inverse.times(gradient)) <= 20 * tolerance * value)
             # The last step to a separating plane is not taken unseen, since its margins are reported.
@@ -161,13 +169,16 @@ class Descent:
             idle = 0 if value < best_value * (1 - 1e-15) or gap < best_gap / 2 else idle + 1
             if idle >= 8:
                 return "objective" if gap <= max(tolerance, _AS_GOOD_AS_DIGITS_ALLOW) * value else "stalled"
+            may_couple = self.form == "per_class" and method.may_couple and finish != "rough"
+            if may_couple and len(self.history) > max(_PATIENCE, self._hessian_cost("exact")):
+                return "stalled"
             if len(self.history) >= method.max_iterations:
                 return "max_iterations"
             if self.history and method.budget.expired:
                 return "time_limit"
             remaining = min(max(tolerance, _ROUNDING) * value / gap, 1)
-            measure = directions.wants_hessian(self.age + 1, self._hessian_cost(), rate, remaining)
-            measure = measure or idle > 2 or (close and finish != "rough" and method.form == "exact")
+            measure = directions.wants_hessian(self.age + 1, self._hessian_cost(self.form), rate, remaining)
+            measure = measure or idle > 2 or (close and finish != "rough" and self.form == "exact")
             was_close = close and self.age == 0
             last_gap, best_gap, best_value = gap, min(gap, best_gap), min(value, best_value)
             yield from self._step(direction, penalty, value, float(np.vdot(gradient, direction)), measure)
@@ -210,7 +221,7 @@ class Descent:
         self.sums = replace(self.sums, value=loss, gradient=-2 * penalty * self.a)
 
     def _question(self, a: Floats, measure: bool) -> partial[Sums]:
-        return partial(block_sums, self.loss, a, self.method.form if measure else None, self._factored)
+        return partial(block_sums, self.loss, a, self.form if measure else None, self._factored)
 
     def _arrive(self, a: Floats, sums: Sums) -> None:
         self.a, self.sums = a, sums
@@ -223,9 +234,9 @@ class Descent:
         self.singular = inverse.null is not None
         return inverse
 
-    def _hessian_cost(self) -> float:
+    def _hessian_cost(self, form: Form) -> float:
         """Roughly, in passes. It rests on sizes and not on a clock, so that runs repeat."""
-        (outputs, size), form, rows = self.a.shape, self.method.form, self.method.design.rows
+        (outputs, size), rows = self.a.shape, self.method.design.rows
         if form == "diagonal":
             return 40
         if self._factored or (self.loss.reaches_zero and self.sums.active < 3 * size):

@@ -16,7 +16,7 @@ from lindisc.solvers.newton.continuation import Continuation, Outcome
 from lindisc.solvers.newton.descent import Descent, Finish, Method
 from lindisc.solvers.newton.design import build_design
 from lindisc.solvers.newton.directions import MEMORY, ConjugateGradient, QuasiNewton
-from lindisc.solvers.newton.hessian import choose_form, hessian_cells
+from lindisc.solvers.newton.hessian import WIDEST_MATRIX, Form, choose_form, hessian_cells
 from lindisc.solvers.newton.passes import run_together
 from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import UNRESOLVED, Problem, Solution, Stopping, StopReason
@@ -84,20 +84,21 @@ def choose_method(
     budget, rows, outputs = problem.budget, design.rows, losses[0].outputs
     form = choose_form(outputs, rows.width)
 
-    def size() -> float:
+    def size(form: Form) -> float:
         matrices = hessian_cells(form, outputs, rows.width) * (4 + 2 * budget.threads)
         return 8 * (matrices + (3 * MEMORY + 10) * outputs * (rows.width + 1))
 
-    if conjugate and size() > budget.memory:
+    if conjugate and size(form) > budget.memory:
         form = "diagonal"
     has_cg = not conjugate and losses[0].reaches_zero
     way_out = "Solver cg needs less." if has_cg else "Use fewer features or classes, or raise the limit."
-    budget.require(size(), f"Solver {'cg' if conjugate else 'newton'} on {rows.width:,} features", way_out)
-    together = max(1, min(len(losses), int(min(budget.memory / 2, 2**30) // size())))
+    budget.require(size(form), f"Solver {'cg' if conjugate else 'newton'} on {rows.width:,} features", way_out)
+    together = max(1, min(len(losses), int(min(budget.memory / 2, 2**30) // size(form))))
     keep_scores = rows.local and 24 * rows.count * outputs * together <= min(_KEPT_SCORES_BYTES, budget.memory / 4)
+    may_couple = outputs * (rows.width + 1) <= WIDEST_MATRIX and size("exact") <= budget.memory
     directions = ConjugateGradient if conjugate else QuasiNewton
     vector, total = design.penalty(penalty.l2, losses[0].ridge_factor), float(problem.class_totals.sum())
-    return Method(design, vector, directions, form, max_iterations, budget, total, together, keep_scores)
+    return Method(design, vector, directions, form, may_couple, max_iterations, budget, total, together, keep_scores)
 
 
 def minimise_each(
