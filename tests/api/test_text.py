@@ -135,3 +135,76 @@ def test_a_damaged_export_is_refused(server, model, change):
     export = server.get(f"/models/{model['id']}/export").json()
     export["model"]["columns"][0] |= change
     refused(server.post("/models/import", json=export), 422)
+
+
+def test_terms_give_the_strongest_words_of_each_class(server):
+    model = server.train("auto", records=messages(topics=("card", "money")), **AS_TEXT)
+    (term,) = succeeded(server.get(f"/models/{model['id']}/terms"))["items"]
+    assert {each["label"]: set(each["words"][:4]) for each in term["words"]} == {
+        topic: set(TOPICS[topic]) for topic in ("card", "money")
+    }
+    assert term["influence"] > 1
+
+
+def noisy(count, seed, flipped):
+    """Two topics, of which one has a fifth of the rows, with a share of the labels drawn anew."""
+    random, records = np.random.default_rng(seed), messages(count, ("card", *["money"] * 4), seed)
+    drawn = random.choice(["card", "money"], count, p=[0.2, 0.8])
+    return [
+        each | {"topic": new} if random.random() < flipped else each for each, new in zip(records, drawn, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(("flipped", "least_loss"), [(0.3, 0.3235), (1, 0.5004)], ids=["noisy", "noise"])
+def test_auto_is_calibrated_and_its_validation_is_honest(server, flipped, least_loss):
+    model = server.train("auto", records=noisy(1500, 0, flipped), **AS_TEXT)
+    new, validated = server.evaluate(model, records=noisy(3000, 1, flipped), label="topic"), model["cross_validation"]
+    assert new["log_loss"] < least_loss + 0.06
+    assert validated["log_loss"] == pytest.approx(new["log_loss"], abs=0.04)
+    assert validated["accuracy"] == pytest.approx(new["accuracy"], abs=0.03)
+
+
+def test_auto_moves_only_the_labels_for_balanced_classes_and_ignores_the_scale_of_weights(server):
+    records = noisy(300, 0, 0.6)
+    plain, balanced, weighted = (
+        server.predict(server.train("auto", records=records, **AS_TEXT, **more), records=records, probabilities=True)
+        for more in ({}, {"options": {"class_weight": "balanced"}}, {"sample_weights": [1e-4] * 300})
+    )
+    assert_allclose(balanced["probabilities"], plain["probabilities"], atol=1e-6)
+    assert_allclose(weighted["probabilities"], plain["probabilities"], atol=1e-4)
+    assert balanced["labels"].count("card") > plain["labels"].count("card")
+
+
+def with_a_size(count, seed, text_matters):
+    """The label is likely where the size is far from 0, which no straight line shows."""
+    random, records = np.random.default_rng(seed), []
+    for record in messages(count, ("card", "money"), seed):
+        size = random.uniform(-2, 2)
+        log_odds = 3 * (size**2 - 1.3) + text_matters * (2 if record["topic"] == "card" else -2)
+        records.append({"size": size, "message": record["message"], "topic": bool(random.logistic() < log_odds)})
+    return records
+
+
+def test_auto_blends_text_with_curves_of_the_other_columns(server):
+    records, new = with_a_size(800, 0, True), with_a_size(2000, 1, True)
+    both, table = (
+        server.train("auto", records=records, **body) for body in (AS_TEXT, {"label": "topic", "features": ["size"]})
+    )
+    assert [(term["name"], term["type"]) for term in both["columns"]] == [("size", "curve"), ("message", "text")]
+    losses = [server.evaluate(each, records=new, label="topic")["log_loss"] for each in (both, table)]
+    assert losses[0] < losses[1] - 0.04
+    assert both["cross_validation"]["log_loss"] == pytest.approx(losses[0], abs=0.05)
+
+
+def test_auto_validates_despite_classes_of_one_row(server):
+    rare = [{"message": f"rare words {index}", "topic": f"rare {index}"} for index in range(7)]
+    model = server.train("auto", records=messages() + rare, **AS_TEXT)
+    assert model["cross_validation"]["samples"] >= 90
+    assert server.evaluate(model, records=messages(seed=1), label="topic")["accuracy"] > 0.95
+
+
+def test_auto_learns_from_two_texts(server):
+    records = [{"message": "good day", "topic": "a"}, {"message": "bad night", "topic": "b"}]
+    model = server.train("auto", records=records, **AS_TEXT)
+    assert server.predict(model, records=typed("good", "bad"))["labels"] == ["a", "b"]
+    assert "not_validated" in [warning["code"] for warning in model["warnings"]]

@@ -69,9 +69,11 @@ def learn(context: Context, data: Prepared, queued: Model, progress: ProgressWri
     criterion, samples, options = data.criterion, data.samples, data.samples.plan.options
     budget = replace(budget_for(context, options, data.memory, began), progress=progress.step)
     if criterion.capabilities(options).selects:
-        from lindisc.training.select import fit_auto  # It loads SciPy, which other small trainings do without.
+        # They load SciPy, which other small trainings do without.
+        from lindisc.training.select import fit_auto
+        from lindisc.training.select_text import fit_text
 
-        fitted = fit_auto(samples, options, budget, progress.stage)
+        fitted = (fit_auto if samples.encoding.listed else fit_text)(samples, options, budget, progress.stage)
     else:
         fitted = fit(criterion, options, samples, share_of(budget, 1 + (options.cv or 0)), progress.stage)
     seconds = time.monotonic() - began

@@ -23,7 +23,7 @@ from lindisc.solvers.problem import Budget, Solution
 from lindisc.training.fit import Fit, finite, fit
 from lindisc.training.select_terms import Candidate, Search
 from lindisc.training.training_set import TrainingSet
-from lindisc.training.validate import Stage, cross_validate, share_of, timed_folds
+from lindisc.training.validate import Stage, cross_validate, no_folds, share_of, timed_folds
 
 _FOLDS = 5
 _ENOUGH_ROWS, _ENOUGH_OTHERS = 2000, 300
@@ -36,7 +36,7 @@ _SIMPLER_WINS = 1e-3
 def fit_auto(samples: TrainingSet, options: Options, budget: Budget, stage: Stage) -> Fit:
     """With `validation`, in whose folds every choice is made again."""
     assert isinstance(options, AutoOptions)
-    folds, most = (options.cv, options.cv) if options.cv else (_FOLDS, _folds_needed(samples, _FOLDS))
+    folds, most = validation_folds(samples, options)
     fitted = select(samples, options, share_of(budget, 1 + most), stage)
 
     def in_fold(training: TrainingSet, share: Budget) -> tuple[Classifier, bool]:
@@ -48,8 +48,17 @@ def fit_auto(samples: TrainingSet, options: Options, budget: Budget, stage: Stag
     except InvalidInput as error:
         if options.cv or error.code != "too_few_samples":
             raise
-        notices = *fitted.solution.notices, Notice("not_validated", error.message)
-        return replace(fitted, solution=replace(fitted.solution, notices=notices))
+        return not_validated(fitted)
+
+
+def not_validated(fitted: Fit) -> Fit:
+    notices = *fitted.solution.notices, Notice("not_validated", no_folds("cv").message)
+    return replace(fitted, solution=replace(fitted.solution, notices=notices))
+
+
+def validation_folds(samples: TrainingSet, options: Options) -> tuple[int, int]:
+    """How many folds there are, and how many of them are run."""
+    return (options.cv, options.cv) if options.cv else (_FOLDS, _folds_needed(samples, _FOLDS))
 
 
 def _folds_needed(samples: TrainingSet, folds: int) -> int:
@@ -61,7 +70,7 @@ def _folds_needed(samples: TrainingSet, folds: int) -> int:
 
 def select(samples: TrainingSet, options: AutoOptions, budget: Budget, stage: Stage) -> Fit:
     numbers = list(samples.encoding.kinds.values()).count("number")
-    if numbers > min(max(samples.count, 10), _MOST_NUMBERS) or not samples.encoding.listed:
+    if numbers > min(max(samples.count, 10), _MOST_NUMBERS):
         return _plain_and_wide(samples, options, budget, stage)
     held_out = _judged_in_folds(samples, options, budget, stage)
     search, trials = Search(samples, options.max_pairs, budget, stage), list[Trial]()
@@ -77,7 +86,7 @@ def select(samples: TrainingSet, options: AutoOptions, budget: Budget, stage: St
     sharpness = held_out.get(best.name, best.sharpness)
     chosen, coefficients, errors = _in_own_terms(samples, best, kept, sharpness)
     solution = _solution(coefficients, best, search, budget)
-    classifier = _balanced(samples, replace(chosen.classifier(coefficients), standard_errors=errors))
+    classifier = balanced(samples, replace(chosen.classifier(coefficients), standard_errors=errors))
     return Fit(chosen, classifier, solution, options, selection=trials)
 
 
@@ -148,7 +157,7 @@ def _solution(coefficients: Floats, candidate: Candidate, search: Search, budget
     return finite(found)
 
 
-def _balanced(samples: TrainingSet, classifier: Classifier) -> Classifier:
+def balanced(samples: TrainingSet, classifier: Classifier) -> Classifier:
     """`class_weight` moves the scores by the classes' log odds, and the calibration moves them back."""
     if samples.plan.options.class_weight == "none":
         return classifier

@@ -51,6 +51,10 @@ def cross_validate(
         done, unconverged = done + 1, unconverged + (not converged)
     if measures is None:
         raise no_folds("cv")
+    return measures.evaluation(classifier, fold_notices(done, wanted, unconverged, budget))
+
+
+def fold_notices(done: int, wanted: int, unconverged: int, budget: Budget) -> list[Notice]:
     notices = []
     if unconverged:
         message = f"The solver stopped before it converged in {unconverged} of the {done} folds."
@@ -58,7 +62,7 @@ def cross_validate(
     if done < wanted:
         why = "The time limit came first. Raise `time_limit`." if budget.expired else "The others lack rows or a class."
         notices.append(Notice("folds_left_out", f"These figures rest on {done} of the {wanted} folds. {why}"))
-    return measures.evaluation(classifier, notices)
+    return notices
 
 
 def tuning_folds(samples: TrainingSet, count: int, budget: Budget) -> Iterator[tuple[Problem, Rows]]:

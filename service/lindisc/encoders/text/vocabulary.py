@@ -1,7 +1,7 @@
 """Which fragments a model knows, how they are chosen, and what each is worth in a text."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Candidates:
     """The weight of the texts that hold each."""
     total: float
     """That of all texts."""
+    unit: float
+    """What one text weighs: 1, unless the weights were normalised to a small total."""
 
     @staticmethod
     def of(bags: Bags, weights: Floats | None, total: float) -> "Candidates":
@@ -39,12 +41,15 @@ class Candidates:
             matrix.indices, None if weights is None else weights.repeat(matrix.counts), len(fragments)
         )
         holders = np.where(fragments.ends - fragments.starts <= LONGEST_FRAGMENT, holders, 0.0)
-        return Candidates(fragments, holders, total).commonest(_MOST_CANDIDATES)
+        return Candidates(fragments, holders, total, 1.0 if weights is None else min(1.0, weights.max())).commonest(
+            _MOST_CANDIDATES
+        )
 
     def __add__(self, other: "Candidates") -> "Candidates":
         fragments, places = Fragments.union([self.fragments, other.fragments])
         holders = np.bincount(places, np.concatenate([self.holders, other.holders]), len(fragments))
-        return Candidates(fragments, holders.astype(np.float64), self.total + other.total).commonest(_MOST_CANDIDATES)
+        both = Candidates(fragments, holders.astype(np.float64), self.total + other.total, max(self.unit, other.unit))
+        return both.commonest(_MOST_CANDIDATES)
 
     def commonest(self, count: int) -> "Candidates":
         """Ties go by key, which favours no part of the table."""
@@ -53,12 +58,12 @@ class Candidates:
             least = np.partition(self.holders, -count)[-count]
             chosen = self.holders > least
             chosen[np.flatnonzero(self.holders == least)[: count - np.count_nonzero(chosen)]] = True
-        return Candidates(self.fragments.take(chosen.nonzero()[0]).compact(), self.holders[chosen], self.total)
+        return replace(self, fragments=self.fragments.take(chosen.nonzero()[0]).compact(), holders=self.holders[chosen])
 
     def fields(self, class_count: int) -> dict[str, Any]:
         """Of a fitted term."""
         kept = self.commonest(min(MOST_FRAGMENTS, _MOST_WEIGHTS // class_count))
-        idf = 1 + np.log((1 + self.total) / (1 + kept.holders))
+        idf = 1 + np.log((self.unit + self.total) / (self.unit + kept.holders))
         return {
             "vocabulary": kept.fragments.lines(),
             "worths": np.where(kept.fragments.are_words(), idf, _GRAM_WORTH * idf).astype(np.float32),
