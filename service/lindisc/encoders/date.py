@@ -128,8 +128,8 @@ class Dates(Encoder):
         axes: list[list[Axis]] = [[] for _ in self.terms]
         for term, name, knots, features in self._parts:
             # Neighbouring weekdays need not be alike.
-            along = (None, None) if name == "weekday" else (knots, PERIODS.get(name))
-            axes[term].append(Axis(self.means[features], *along, name))
+            along, period = (None, None) if name == "weekday" else (knots, PERIODS.get(name))
+            axes[term].append(Axis(self.means[features], along, period, name))
         return axes
 
     @property
@@ -177,11 +177,11 @@ class Dates(Encoder):
 def _fitted(term: Term, found: dict[str, Distribution]) -> Term:
     trend = found["trend"]
     most = term.pop("most_knots", usual_knots(trend.total))
-    parts = [{"part": "trend", **knots_and_shares(term["name"], trend, trend.knots(most))}]
+    parts: list[Term] = [{"part": "trend", **knots_and_shares(term["name"], trend, trend.knots(most))}]
     for part, period in PERIODS.items():
         if _comes_round(part, found[part], trend):
             count = int(np.clip(most, *_SEASON_KNOTS) if part == "season" else period)
-            knots = np.arange(count) * (period / count)
+            knots = np.linspace(0, period, count, endpoint=False)
             parts.append({"part": part, "knots": knots, "shares": found[part].shares(knots, period)})
     return term | {"parts": [part | {key: part[key].tolist() for key in ("knots", "shares")} for part in parts]}
 

@@ -126,7 +126,7 @@ class Tokens:
 
     def _frequencies(self, bounds: Integers, width: int) -> CompressedMatrix:
         # Sorting the cells' numbers brings the occurrences of each together.
-        origins = np.arange(0, len(bounds) * width, width, np.int32)
+        origins = np.arange(0, len(bounds) * width, width, dtype=np.int32)
         cells, places = self.occurrences(bounds[0], origins[:-1].repeat(bounds[1:] - bounds[:-1]))
         cells += places
         cells.sort()

@@ -37,10 +37,9 @@ class Candidates:
     @staticmethod
     def of(bags: Bags, weights: Floats | None, total: float) -> "Candidates":
         fragments, matrix = bags.fragments, bags.frequencies
-        holders = np.bincount(
-            matrix.indices, None if weights is None else weights.repeat(matrix.counts), len(fragments)
-        )
-        holders = np.where(fragments.ends - fragments.starts <= LONGEST_FRAGMENT, holders, 0.0)
+        each = None if weights is None else weights.repeat(matrix.counts)
+        holders = np.bincount(matrix.indices, each, len(fragments)).astype(np.float64)
+        holders[fragments.ends - fragments.starts > LONGEST_FRAGMENT] = 0
         return Candidates(fragments, holders, total, 1.0 if weights is None else min(1.0, weights.max())).commonest(
             _MOST_CANDIDATES
         )

@@ -1,5 +1,7 @@
 """The squared hinge, only as exactly as predictions need: a few sweeps in single precision, and no proof."""
 
+from typing import Any
+
 import numpy as np
 
 from lindisc.matrix.arrays import Floats
@@ -27,7 +29,7 @@ def fit_roughly(operator: Operator, coding: Coding, ridge: Floats, seed: int) ->
         history.record(dual := dual + gain)
         reason = "objective" if gain <= _TOLERANCE * dual else history.limit_reached(_MOST_SWEEPS)
     weights, done = descent.weights, reason == "objective"
-    coefficients = np.vstack([descent.bias - operator.origin @ weights, weights], dtype=np.float32).T
+    coefficients: Any = np.vstack([descent.bias - operator.origin @ weights, weights], dtype=np.float32).T
     notices = () if done else (stopped_early("dual-coordinate", reason, history.iterations, "or use logistic"),)
     return Solution(
         coefficients, "dual-coordinate", dual, done, reason, history.iterations, history.values, notices=notices
