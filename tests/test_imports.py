@@ -9,7 +9,7 @@ import pytest
 from tests.api.tables import orchard
 from tests.server import Server
 
-HEAVY = ["scipy", "numba", "llvmlite", "polars", "pyarrow", "clarabel", "highspy", "fastexcel"]
+HEAVY = ["scipy", "numba", "llvmlite", "pyarrow", "clarabel", "highspy", "python_calamine"]
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs /proc")

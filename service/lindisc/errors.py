@@ -14,6 +14,8 @@ class Fault:
     row: int | None = None
     column: str | None = None
     parameter: str | None = None
+    """The query parameter that settles it."""
+    choices: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

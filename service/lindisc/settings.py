@@ -13,6 +13,7 @@ Size = NewType("Size", int)
 
 MAX_LEVELS = 1_000
 MAX_NAME_LENGTH = 256
+MAX_MISSING_WORDS = 100
 MAX_WEIGHTS = 2_000_000
 MAX_UNLISTED_WEIGHTS = 30_000_000
 """Of a model of text or sparse rows, whose replies leave its weights out."""

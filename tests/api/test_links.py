@@ -161,3 +161,29 @@ def test_files_that_change_while_in_use_fail_the_work(root, folder, change):
 def test_a_link_is_off_again_without_a_root(root, folder):
     with pytest.raises(Forbidden, match="--source-root"), unchanged(None, folder.name, {}):
         pass
+
+
+def test_folders_named_key_and_value_are_columns(linking, folder):
+    for region, rows in (("north", SMALL[:2]), ("south%20east", SMALL[2:]), ("none", SMALL[:1])):
+        (part := folder / "sales" / f"region={region}").mkdir(parents=True)
+        pq.write_table(rows, part / "part.parquet")
+    body = {"path": f"{folder.name}/sales"}
+    succeeded(linking.post("/datasets/parted/link", json=body, params={"missing_values": "none"}))
+    assert [row[2] for row in linking.get("/datasets/parted/rows").json()["rows"]] == [
+        None,
+        *["north"] * 2,
+        *["south east"] * 2,
+    ]
+    assert "region=north" in linking.train(dataset="parted", label="y")["feature_names"]
+
+
+@pytest.mark.parametrize(
+    ("marker", "name"),
+    [("_delta_log/0.json", "Delta"), (".hoodie/hoodie.properties", "Hudi"), ("metadata/v1.metadata.json", "Iceberg")],
+)
+def test_a_table_format_is_refused_from_any_depth(linking, folder, marker, name):
+    for file in (folder / "table" / marker, data := folder / "table" / "data" / "day=1" / "part.parquet"):
+        file.parent.mkdir(parents=True)
+        file.touch()
+    for path in (data, *data.parents[:4]):
+        assert name in refused(try_link(linking, path.relative_to(folder.parent)), 422)["detail"]

@@ -2,7 +2,7 @@ import csv
 import io
 import json
 
-import polars
+import pandas
 import pytest
 
 from lindisc.cli.train import train
@@ -166,7 +166,7 @@ def test_users_text_stays_text(lindisc, tmp_path):
 
 
 def test_link_reads_the_source_root_from_its_variable(fruit, tmp_path, monkeypatch):
-    polars.read_csv(fruit).write_parquet(tmp_path / "fruit.parquet")
+    pandas.read_csv(fruit).to_parquet(tmp_path / "fruit.parquet")
     monkeypatch.setenv("LINDISC_SOURCE_ROOT", str(tmp_path))
     linked = Command("").json("datasets", "link", "linked", "fruit.parquet", "--data-dir", tmp_path / "data")
     assert (linked["rows"], linked["source"]) == (120, "fruit.parquet")

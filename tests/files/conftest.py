@@ -4,10 +4,12 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from lindisc.schemas.datasets import FileParameters
 from lindisc.tables.readers.ingest import ingest
-from lindisc.tables.readers.options import Ingested, ReadLimits, ReadOptions
-from lindisc.tables.readers.stored import open_stored
-from lindisc.tables.table import Table
+from lindisc.tables.readers.opened import ReadLimits, ReadRequest
+from lindisc.tables.readers.stored import stored_extents
+from lindisc.tables.readers.survey import Surveyed
+from lindisc.tables.sources import FileSource
 
 LIMITS = ReadLimits(max_bytes=1 << 28, max_columns=5000, memory=1 << 30)
 SMALL_BLOCKS = ReadLimits(max_bytes=1 << 28, max_columns=5000, memory=1 << 22)
@@ -15,15 +17,15 @@ SMALL_BLOCKS = ReadLimits(max_bytes=1 << 28, max_columns=5000, memory=1 << 22)
 
 @dataclass
 class Result:
-    ingested: Ingested
-    table: Table
+    ingested: Surveyed
+    table: FileSource
 
     def __getitem__(self, name):
-        return next(column for column in self.table.columns if column.name == name)
+        return next(column for column in self.ingested.columns if column.name == name)
 
     @property
     def types(self):
-        return {column.name: column.type for column in self.table.columns}
+        return {column.name: column.type for column in self.ingested.columns}
 
     @property
     def notices(self):
@@ -33,8 +35,8 @@ class Result:
         values = np.concatenate([piece.open().numbers(name) for piece in self.table.pieces])
         return [None if np.isnan(value) else value for value in values.tolist()]
 
-    def texts(self, name):
-        parts = [piece.open().texts(name) for piece in self.table.pieces]
+    def texts(self, name, method="texts"):
+        parts = [getattr(piece.open(), method)(name) for piece in self.table.pieces]
         return [None if code < 0 else part.levels[code] for part in parts for code in part.codes.tolist()]
 
     @property
@@ -54,9 +56,11 @@ def read(tmp_path):
     def read(content, limits=LIMITS, known_columns=(), verbatim=(), **options):
         source, target = tmp_path / "upload", tmp_path / f"{next(numbers)}.arrow"
         source.write_bytes(content.encode() if isinstance(content, str) else content)
-        ingested = ingest(source, target, ReadOptions(**options), limits, tmp_path, known_columns, verbatim)
-        table = open_stored(target, ingested.columns)
-        assert table.rows == ingested.rows
+        request = ReadRequest(FileParameters(**options), limits, known_columns, verbatim)
+        ingested = ingest(source, target, request, tmp_path)
+        extents = stored_extents(target, [column.name for column in ingested.columns], ingested.positions)
+        table = FileSource(ingested.columns, extents, ingested.given)
+        assert table.count == ingested.rows
         return Result(ingested, table)
 
     return read

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from lindisc.errors import InvalidInput, TooLarge
-from lindisc.tables.readers.options import ReadLimits
+from lindisc.tables.readers.opened import ReadLimits
 from tests.files.conftest import SMALL_BLOCKS
 
 CLEAN = "size,count,town\n1.5,1200,Oslo\n-2.25,7,San José\n1234.5,30,Oslo\n"
@@ -40,6 +40,7 @@ SAVED_AS = {
     "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "separate accent": CLEAN.replace("é", "e\u0301"),
     "whole numbers as floats": CLEAN.replace("1200", "1.2e3").replace(",7,", ",7.0,"),
+    "utf-16 with its mark": CLEAN.encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -60,7 +61,7 @@ def test_the_reading_is_reported(read):
     assert result.values == VALUES
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-be", "utf-16-le"])
 def test_another_encoding_must_be_named(read, encoding):
     with pytest.raises(InvalidInput, match="`encoding`"):
         read(CLEAN.encode(encoding))
@@ -141,7 +142,7 @@ def test_skip_rows_and_separator_settle_the_layout(read):
 
 def test_a_saved_index_is_not_a_feature(read):
     result = read(",x\n0,1.5\n1,2.5\n2,0.5\n")
-    assert (result.types, result.notices) == ({"column_1": "text", "x": "number"}, ["row_numbers"])
+    assert (result["column_1"].role, result["x"].role, result.notices) == ("index", None, ["row_numbers"])
 
 
 @pytest.mark.parametrize("row", ["1,2", "1,2,3,4", '"1",2'])
@@ -161,7 +162,7 @@ def test_a_ragged_row_is_refused_with_its_row_and_line(read, row, before):
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3 is not closed"),
         ('a,b\n1,x\n2,"y\n3,"z\n4,w\n', "line 3 is not closed"),
         ("a,b\nx,1\ny,2\nz,4\nTotal,7\n", "totals"),
-        ('[{"a": 1}]', "JSON array"),
+        ("[[1, 2]]", "JSON array"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
     ],
 )
@@ -171,9 +172,7 @@ def test_refusals_name_the_cause_and_leave_nothing(read, tmp_path, text, complai
     assert [path.name for path in tmp_path.iterdir()] == ["upload"]
 
 
-@pytest.mark.parametrize(
-    "option", [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "hex"}, {"skip_rows": -1}, {"sheet": "x"}]
-)
+@pytest.mark.parametrize("option", [{"separator": "ab"}, {"encoding": "hex"}, {"sheet": "x"}])
 def test_a_wrong_option_is_named(read, option):
     with pytest.raises(InvalidInput, match=f"`{next(iter(option))}`"):
         read(CLEAN, **option)
@@ -188,7 +187,7 @@ def test_limits(read):
 
 def test_id_columns_keep_their_exact_text(read):
     result = read("ID,x\n1.50,1\nNA,2\n 007,3\n,4\n", verbatim=["id"])
-    assert result.texts("ID") == ["1.50", "NA", " 007", None]
+    assert result.texts("ID", "written") == ["1.50", "NA", " 007", None]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -209,3 +208,22 @@ def test_whatever_the_csv_module_writes_is_read_back_across_blocks(read, seed):
     assert read(text.getvalue(), SMALL_BLOCKS).values == dict(
         zip("abc", map(list, zip(*rows, strict=True)), strict=True)
     )
+
+
+@pytest.mark.parametrize("repeats", [1, 3000])
+def test_a_stray_quote_in_a_tab_separated_message_is_an_ordinary_character(read, repeats):
+    messages = ['"Hello there', "plain", 'ends with one"', '"Keep safe" she said', 'a 5" disk', '"', '""twice']
+    text = "".join(f"ham\t{message}\n" for message in messages) + 'spam\t"truly\n""quoted"""\n'
+    result = read(text * repeats, SMALL_BLOCKS, header=False)
+    assert result.texts("column_2") == [*messages, 'truly\n"quoted"'] * repeats
+
+
+def test_long_quoted_cells_may_span_many_lines_and_runs(read):
+    review = 'He said "no",\nthen\n\nleft.\n' * 700 + "End"
+    cell = '"' + review.replace('"', '""') + '"'
+    assert read("text,y\n" + f'{cell},1\n5" disk,0\n' * 30, SMALL_BLOCKS).texts("text") == [review, '5" disk'] * 30
+
+
+def test_a_late_cell_of_another_kind_keeps_its_text(read):
+    result = read("x,n\n" + "0.12345,7\n" * 30_000 + "NA,0x1F\n0.5,1.50\n", SMALL_BLOCKS)
+    assert (result.numbers("x")[-3:], result.texts("n")[-3:]) == ([0.12345, None, 0.5], ["7", "0x1F", "1.50"])

@@ -8,13 +8,12 @@ from contextlib import suppress
 from decimal import Decimal
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from lindisc.errors import InvalidInput, TooLarge
-from lindisc.tables.readers.options import ReadLimits
+from lindisc.tables.readers.opened import ReadLimits
 from tests.files.conftest import SMALL_BLOCKS
 
 TABLE = pa.table({"x": [1.5, None, 1.25e-11], "n": [1, 2, 3], "ok": [True, False, None], "town": ["a", " b", "NA"]})
@@ -69,7 +68,7 @@ FILES = {
     "arrow": arrow(TABLE),
     "arrow packed": arrow(TABLE, compression="zstd"),
     "arrow stream": arrow(TABLE, pa.ipc.new_stream, "lz4"),
-    "arrow from polars": pl.DataFrame(TABLE).write_ipc(None, compression="lz4").getvalue(),
+    "arrow with views": arrow(TABLE.set_column(3, "town", TABLE["town"].cast(pa.string_view())), compression="lz4"),
     "jsonl": "\n\n".join(map(json.dumps, TABLE.to_pylist())).encode(),
     "xlsx": workbook(Notes=[["About"]], Data=[["A title"], [], *ROWS]),
 }
@@ -81,7 +80,7 @@ def test_every_format_gives_the_same_table(read, form):
     assert result.ingested.reading.format == form.split()[0]
     assert result.types == {"x": "number", "n": "integer", "ok": "boolean", "town": "text"}
     assert result.values == VALUES
-    assert [column.missing for column in result.table.columns] == [1, 0, 1, 1]
+    assert [column.missing for column in result.ingested.columns] == [1, 0, 1, 1]
 
 
 @pytest.mark.parametrize("form", FILES)

@@ -9,8 +9,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from lindisc.errors import Conflict, InvalidInput, TooLarge
-from lindisc.tables.readers.linked import describe_parquet, open_parquet
+from lindisc.schemas.datasets import FileParameters
+from lindisc.tables.readers.linked import describe_parquet, linked_extents
+from lindisc.tables.readers.opened import ReadRequest
 from lindisc.tables.readers.output import CsvWriter
+from lindisc.tables.sources import FileSource
 from lindisc.tables.table import Texts
 from tests.files.conftest import LIMITS, SMALL_BLOCKS, Result
 from tests.files.test_formats import TABLE, VALUES, arrow, parquet
@@ -21,8 +24,8 @@ def link(folder, *tables, limits=LIMITS, **options):
     files = [folder / f"{number}.parquet" for number in range(len(tables))]
     for table, path in zip(tables, files, strict=True):
         pq.write_table(table, path, **options)
-    ingested = describe_parquet(files, limits)
-    return Result(ingested, open_parquet(files, ingested.columns))
+    ingested = describe_parquet(files, folder.parent, ReadRequest(FileParameters(), limits))
+    return Result(ingested, FileSource(ingested.columns, linked_extents(files, folder.parent, len(ingested.columns))))
 
 
 def test_stored_pieces_travel_and_map_the_file_only_while_used(read):
@@ -30,7 +33,7 @@ def test_stored_pieces_travel_and_map_the_file_only_while_used(read):
     pieces = pickle.loads(pickle.dumps(read(arrow(pa.table({"x": values}))).table.pieces))
 
     def is_mapped():
-        return any(Path(mapping.path) == pieces[0].path for mapping in psutil.Process().memory_maps())
+        return any(Path(mapping.path) == pieces[0].extent.path for mapping in psutil.Process().memory_maps())
 
     assert len(pieces) > 1
     assert not is_mapped()
@@ -45,7 +48,7 @@ def test_stored_pieces_travel_and_map_the_file_only_while_used(read):
 def test_linked_files_read_as_an_upload_does(read, tmp_path):
     reordered = TABLE.select(["town", "ok", "n", "x"]).set_column(2, "n", pa.array([1, 2, 3], pa.int8()))
     linked = link(tmp_path / "files", TABLE, reordered, row_group_size=2)
-    assert linked.table.columns == read(parquet(pa.concat_tables([TABLE, TABLE]))).table.columns
+    assert linked.ingested.columns == read(parquet(pa.concat_tables([TABLE, TABLE]))).ingested.columns
     assert linked.values == {name: cells * 2 for name, cells in VALUES.items()}
     assert pickle.loads(pickle.dumps(linked.table.pieces[1])).open().numbers("n").tolist() == [1, 2, 3]
 
@@ -59,7 +62,7 @@ def test_a_linked_column_may_be_all_null_in_some_files(tmp_path):
 def test_a_linked_infinity_is_a_stray_cell(tmp_path):
     linked = link(tmp_path, pa.table({"x": [1.0, 2.0]}), pa.table({"x": [3.0, -np.inf]}))
     assert (linked["x"].type, linked["x"].problem_row) == ("mixed", 4)
-    with pytest.raises(InvalidInput, match="Row 4 of column 'x'"):
+    with pytest.raises(InvalidInput, match="Row 4, column 'x'"):
         linked.numbers("x")
 
 
@@ -82,12 +85,12 @@ def test_a_row_group_that_cannot_fit_is_refused(tmp_path):
     table = pa.table({"x": np.zeros(400_000)})
     with pytest.raises(TooLarge, match="smaller row groups"):
         link(tmp_path, table, limits=SMALL_BLOCKS)
-    assert link(tmp_path, table, limits=SMALL_BLOCKS, row_group_size=50_000).table.rows == 400_000
+    assert link(tmp_path, table, limits=SMALL_BLOCKS, row_group_size=50_000).table.count == 400_000
 
 
-def test_partition_folders_are_reported(tmp_path):
-    (notice,) = link(tmp_path / "year=2024", TABLE).ingested.notices
-    assert (notice.code, "'year'" in notice.message) == ("partitions_ignored", True)
+def test_partition_folders_are_columns(tmp_path):
+    linked = link(tmp_path / "year=2024", TABLE)
+    assert (linked.numbers("year"), linked["year"].verbatim) == ([2024] * 3, False)
 
 
 def test_scores_round_trip_and_formulas_stay_text(tmp_path):

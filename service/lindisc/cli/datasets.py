@@ -6,9 +6,8 @@ import click
 
 from lindisc.cli.client import Client, client_command
 from lindisc.cli.files import upload
-from lindisc.cli.options import FILE, NAME, ListingGroup, reading_options, take_reading
-from lindisc.cli.output import note, print_facts, print_table, progress, say, warn
-from lindisc.cli.views import Document
+from lindisc.cli.options import FILE, NAME, ListingGroup, reading_options, spelling_options, take_reading
+from lindisc.cli.output import Document, note, print_facts, print_table, progress, say, warn
 
 
 @click.group(cls=ListingGroup)
@@ -18,7 +17,8 @@ def datasets() -> None:
 
 def _show_dataset(dataset: Document) -> None:
     reading = [f"{name} {value!r}" for name, value in dataset["reading"].items() if value is not None]
-    print_facts({"Dataset": dataset["name"], "Rows": dataset["rows"], "Source": dataset["source"], "Read as": reading})
+    origin = {"Source": dataset["source"] or dataset.get("file_name"), "SHA-256": dataset.get("digest")}
+    print_facts({"Dataset": dataset["name"], "Rows": dataset["rows"], **origin, "Read as": reading})
     say()
     fields = ["name", "type", "missing", "distinct", "minimum", "mean", "maximum", "examples"]
     print_table(["column", *fields[1:]], ([column[name] for name in fields] for column in dataset["columns"]))
@@ -48,10 +48,11 @@ def upload_dataset(client: Client, name: str, file: BinaryIO, **arguments: Any) 
 @client_command("link", datasets, creates=True)
 @click.argument("name", type=NAME)
 @click.argument("path")
-def link(client: Client, name: str, path: str) -> None:
+@spelling_options
+def link(client: Client, name: str, path: str, **arguments: Any) -> None:
     """Register Parquet data at PATH, under the server's --source-root, without copying it."""
     with progress("Reading the files"):
-        dataset = client.call("POST", f"/datasets/{name}/link", json={"path": path})
+        dataset = client.call("POST", f"/datasets/{name}/link", json={"path": path}, params=take_reading(arguments))
     client.present(dataset, _show_dataset)
 
 

@@ -19,7 +19,9 @@ OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
 def upload(client: Client, name: str, file: BinaryIO, reading: dict[str, Any]) -> Any:
-    with client.sent("PUT", f"/datasets/{name}", file, reading) as response:
+    path = Path(click.format_filename(str(file.name)))
+    named = {"file_name": path.name} if path.is_file() else {}
+    with client.sent("PUT", f"/datasets/{name}", file, reading | named) as response:
         return client.document(response)
 
 

@@ -28,11 +28,13 @@ FILE = click.File("rb")
 
 _READING: dict[str, dict[str, Any]] = {
     "separator": {"help": "The character between the file's cells."},
-    "decimal": {"type": click.Choice([".", ","]), "help": "The file's decimal mark."},
+    "decimal": {"type": click.Choice([".", ",", "point", "comma"]), "help": "The file's decimal mark."},
     "header": {"default": None, "help": "Whether the file's first row holds the names of the columns."},
     "skip_rows": {"type": click.IntRange(min=0), "help": "The lines above the table."},
     "encoding": {"help": "The text encoding, if it is not UTF-8."},
     "sheet": {"help": "The sheet of an xlsx workbook."},
+    "missing_values": {"multiple": True, "help": "A word that means missing, in place of the usual ones. Repeatable."},
+    "day_first": {"default": None, "help": "Whether 01/02/2024 is in February."},
 }
 
 
@@ -50,7 +52,12 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]
     return decorate
 
 
-reading_options = stacked(*(click.option(flag(name, name == "header"), **about) for name, about in _READING.items()))
+def _options(*names: str) -> Callable[[Function], Function]:
+    return stacked(*(click.option(flag(name, "default" in _READING[name]), **_READING[name]) for name in names))
+
+
+reading_options = _options(*_READING)
+spelling_options = _options("decimal", "missing_values", "day_first")
 table_options = stacked(
     click.argument("file", type=FILE, required=False),
     click.option("--dataset", type=NAME, help="A stored dataset, in place of FILE."),
@@ -95,7 +102,7 @@ labelled_options = stacked(
 
 def take_reading(arguments: dict[str, Any]) -> dict[str, Any]:
     """Remove the options that say how to read a file, and give those that were set."""
-    return {name: value for name in _READING if (value := arguments.pop(name)) is not None}
+    return {name: value for name in _READING if (value := arguments.pop(name, None)) not in (None, ())}
 
 
 class ListingGroup(click.Group):

@@ -12,6 +12,7 @@ from lindisc.errors import Conflict, Forbidden, InvalidInput, LindiscError, Noti
 
 MAX_ENTRIES = 100_000
 _SUFFIXES = (".parquet", ".parq", ".pq")
+_TABLE_FORMATS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json*": "an Iceberg"}
 
 Stamps = dict[str, list[int]]
 """The size and the time of last change of each file, by its real path from the root."""
@@ -45,6 +46,8 @@ def list_source(root: Path | None, source: str) -> Listing:
         for part in relative.parts:
             path = _confined(root, path / part, source)
             path.lstat()
+        for folder in path.parents:
+            _refuse_table_format(folder, source)
         is_folder = path.is_dir()
         for name, file in _files_under(root, path) if is_folder else [(source, path)]:
             if is_folder and not name.lower().endswith(_SUFFIXES):
@@ -99,11 +102,19 @@ def _files_under(root: Path, top: Path) -> Iterator[tuple[str, Path]]:
             children = list(path.iterdir())
             if (count := count + len(children)) > MAX_ENTRIES:
                 raise TooLarge("too_many_files", f"A linked folder may hold {MAX_ENTRIES:,} files and folders.")
-            if path / "_delta_log" in children:
-                raise _unusable(f"{quoted(name)} is a Delta table, whose files include deleted rows. Export it first.")
+            _refuse_table_format(path, name)
             # Writers keep checksums, markers and unfinished files under such names.
             shown = (child for child in children if not child.name.startswith((".", "_")))
             pending += sorted(shown, key=_natural_order, reverse=True)
+
+
+def _refuse_table_format(folder: Path, shown: str) -> None:
+    for pattern, name in _TABLE_FORMATS.items():
+        if any(folder.glob(pattern)):
+            raise _unusable(
+                f"{quoted(shown)} is part of {name} table, whose files include deleted and rewritten rows. "
+                "Export the table to plain Parquet first."
+            )
 
 
 def _natural_order(path: Path) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lindisc.datasets.storage import opened_table
+from lindisc.datasets.storage import opened_dataset
 from lindisc.errors import invalid_at
 from lindisc.execution.context import Context
 from lindisc.matrix.arrays import Floats
@@ -15,7 +15,7 @@ from lindisc.tables.cells import cell_text
 from lindisc.tables.frames import Names
 from lindisc.tables.labels import LabelType, inline_labels, slice_of
 from lindisc.tables.samples import SamplePiece
-from lindisc.tables.sources import FileSource, MatrixSource, RecordSource, Source, refuse_repeats
+from lindisc.tables.sources import MatrixSource, RecordSource, Source, refuse_repeats
 from lindisc.tables.table import Input, ModelInputs, Texts
 
 _FORMS_OF_FIELD = {
@@ -33,13 +33,13 @@ def inline_source(request: SampleSet, matrix: Floats | None, model: ModelInputs 
     if (matrix is not None) + bool(request.records) + (request.dataset is not None) != 1:
         raise invalid_at("", "sample_form", "Give exactly one of samples, records and dataset, with at least one row.")
     if request.records:
-        return RecordSource(request.records, training=model is None)
+        return RecordSource(request.records, model)
     if matrix is None:
         return None
     if request.feature_names:
         refuse_repeats(request.feature_names, "/feature_names")
-        return MatrixSource(matrix, request.feature_names)
-    return MatrixSource(matrix, model.names_of_matrix(matrix.shape[1]) if model else None)
+        return MatrixSource(matrix, request.feature_names, model)
+    return MatrixSource(matrix, model.names_of_matrix(matrix.shape[1]) if model else None, model)
 
 
 @contextmanager
@@ -49,8 +49,8 @@ def opened_source(
     if source := inline_source(request, matrix, model):
         yield source
     else:
-        with opened_table(context, str(request.dataset)) as table:
-            yield FileSource(table, model)
+        with opened_dataset(context, str(request.dataset), model) as dataset:
+            yield dataset
 
 
 @dataclass(frozen=True)
@@ -97,13 +97,16 @@ def labelling(request: SampleSet, source: Source, usual_label: str | None = None
     if form == "samples":
         if not request.labels:
             raise invalid_at("/labels", "missing_label", "Give labels: one for each row of samples.")
-        labels, kind = inline_labels(request.labels, lambda row: f"/labels/{row}")
+        given = request.labels
+        if not source.is_training and float in set(map(type, given)):  # A file may have taught it the class 0.5.
+            given = [cell_text(label) if isinstance(label, (int, float)) else label for label in given]
+        labels, kind = inline_labels(given, lambda row: f"/labels/{row}")
     else:
         wanted = usual_label if request.label is None else request.label
         if wanted is None:
             raise invalid_at("/label", "missing_label", "Give label: the name of the column that holds the labels.")
         (label,) = source.find((wanted,), "/label")
-        if isinstance(source, RecordSource):
+        if isinstance(source, RecordSource) and source.is_training:
             labels, kind = _labels_of_records(source, label)
     weights: str | Floats | None = np.array(request.sample_weights) if request.sample_weights else None
     if request.weight_column is not None:

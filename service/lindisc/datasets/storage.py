@@ -1,126 +1,155 @@
 """Keeping, linking, opening and previewing datasets."""
 
+import hashlib
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lindisc.datasets.first_format import upgraded_columns
 from lindisc.datasets.linking import list_source, unchanged
+from lindisc.errors import Notice
 from lindisc.execution.context import Context
-from lindisc.execution.memory import in_small_pieces
+from lindisc.execution.memory import piece_rows
 from lindisc.schemas.common import Caution
-from lindisc.schemas.datasets import Dataset, DatasetColumn, DatasetRows, FileParameters, FileReading
+from lindisc.schemas.datasets import (
+    Dataset,
+    DatasetColumn,
+    DatasetRows,
+    FileParameters,
+    SpellingParameters,
+    UploadParameters,
+)
 from lindisc.schemas.decoding import Body
 from lindisc.store.database import now, syncing_meanwhile
-from lindisc.tables.readers.options import Ingested, ReadLimits, ReadOptions
-from lindisc.tables.table import Chunk, Column, ModelInputs, Table
+from lindisc.tables.cells import Spelling
+from lindisc.tables.frames import Frame
+from lindisc.tables.readers.opened import ReadLimits, ReadRequest
+from lindisc.tables.readers.survey import Surveyed
+from lindisc.tables.sources import Extent, FileSource
+from lindisc.tables.table import Column, ModelInputs
 
 PREVIEW_COLUMNS = 200
 _PREVIEW_TEXT = 200
 
 
-def read_limits(context: Context) -> ReadLimits:
+def _request(context: Context, options: FileParameters) -> ReadRequest:
     settings = context.settings
-    return ReadLimits(settings.max_upload, settings.max_features, settings.memory_limit)
+    return ReadRequest(options, ReadLimits(settings.max_upload, settings.max_features, settings.memory_limit))
+
+
+def _as_path(context: Context, body: Body) -> Path:
+    if isinstance(body, Path):
+        return body
+    (path := context.temporary_path()).write_bytes(body)
+    return path
 
 
 def read_file(
-    context: Context,
-    body: Body,
-    parameters: FileParameters,
-    target: Path,
-    model: ModelInputs | None = None,
-    verbatim: Sequence[str] = (),
-) -> Ingested:
-    """Parse a file into a typed table at `target`."""
+    context: Context, body: Body, parameters: FileParameters, model: ModelInputs, keep: Sequence[str], added: int
+) -> tuple[FileSource, list[Notice]]:
+    """A file to score. The columns of `keep` have their exact text, and `added` numbers are worked out per row."""
     from lindisc.tables.readers.ingest import ingest
+    from lindisc.tables.readers.stored import stored_extents
 
-    source = body if isinstance(body, Path) else context.temporary_path()
-    if isinstance(body, bytes):
-        source.write_bytes(body)
-    options = ReadOptions(**{name: getattr(parameters, name) for name in FileParameters.model_fields})
-    return ingest(
-        source, target, options, read_limits(context), context.scratch, tuple(model.inputs) if model else (), verbatim
-    )
+    texts = [*keep, *(name for name, column in model.inputs.items() if column.kind != "number")]
+    request = replace(_request(context, parameters), known_columns=tuple(model.inputs), text_columns=texts)
+    found = ingest(_as_path(context, body), table := context.temporary_path(), request, context.scratch)
+    extents = stored_extents(table, [column.name for column in found.columns], found.positions)
+    most_rows = piece_rows(context.memory, len(found.columns) + added)
+    return FileSource(found.columns, extents, found.given, model, most_rows), found.notices
 
 
-def keep_dataset(
-    context: Context,
-    name: str,
-    found: Ingested,
-    table: Path | None,
-    must_exist: bool | None,
-    source: str | None = None,
-    **layout: Any,
+def _keep(
+    context: Context, found: Surveyed, table: Path | None, must_exist: bool | None, link: object = None, **shown: Any
 ) -> tuple[bytes, bool]:
     """The Dataset as JSON, and whether it replaced another."""
     columns = [vars(column) for column in found.columns]
     dataset = Dataset(
-        name=name,
         rows=found.rows,
         created_at=now(),
-        source=source,
         columns=[DatasetColumn(**column) for column in columns],
-        reading=FileReading(**asdict(found.reading)),
+        reading=found.reading,
         warnings=list(map(Caution.of, found.notices)),
+        **shown,
     )
-    replaced = context.datasets.put(dataset, {"columns": columns, **layout}, table, must_exist)
+    origin = {"file_name": dataset.file_name, "digest": dataset.digest}
+    layout = {"columns": columns, "positions": found.positions, "given": found.given.as_json(), "origin": origin}
+    replaced = context.datasets.put(dataset, layout | {"link": link}, table, must_exist)
     return dataset.model_dump_json().encode(), replaced
 
 
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def upload(
-    context: Context, name: str, body: Body, parameters: FileParameters, must_exist: bool | None = None
+    context: Context, name: str, body: Body, parameters: UploadParameters, must_exist: bool | None = None
 ) -> tuple[bytes, bool]:
-    table = context.temporary_path()
-    with syncing_meanwhile(table):
-        found = read_file(context, body, parameters, table)
-    return keep_dataset(context, name, found, table, must_exist)
+    from lindisc.tables.readers.ingest import ingest
+
+    path, table = _as_path(context, body), context.temporary_path()
+    with ThreadPoolExecutor(1) as beside, syncing_meanwhile(table):
+        digest = beside.submit(_digest, path)
+        found = ingest(path, table, _request(context, parameters), context.scratch)
+    return _keep(context, found, table, must_exist, name=name, file_name=parameters.file_name, digest=digest.result())
 
 
-def link(context: Context, name: str, source: str, must_exist: bool | None = None) -> tuple[bytes, bool]:
+def link(
+    context: Context, name: str, source: str, parameters: SpellingParameters, must_exist: bool | None = None
+) -> tuple[bytes, bool]:
     from lindisc.tables.readers.linked import describe_parquet
 
     listing = list_source(context.settings.source_root, source)
     with unchanged(listing.root, source, listing.stamps) as files:
-        found = describe_parquet(files, read_limits(context))
+        found = describe_parquet(files, listing.root, _request(context, FileParameters(**vars(parameters))))
     found = replace(found, notices=[*found.notices, *listing.notices])
-    return keep_dataset(context, name, found, None, must_exist, source, link=[source, listing.stamps])
+    return _keep(context, found, None, must_exist, [source, listing.stamps], name=name, source=source, file_name=source)
 
 
 @contextmanager
-def opened_table(context: Context, name: str) -> Iterator[Table]:
-    from lindisc.tables.readers.linked import open_parquet
-    from lindisc.tables.readers.stored import open_stored
+def opened_dataset(context: Context, name: str, model: ModelInputs | None = None) -> Iterator[FileSource]:
+    from lindisc.tables.readers.linked import linked_extents
+    from lindisc.tables.readers.stored import stored_extents
 
     with context.datasets.opened(name) as (path, layout):
         columns = [Column(**column) for column in layout["columns"]]
+
+        def source_of(extents: Sequence[Extent]) -> FileSource:
+            judged = columns if "positions" in layout else upgraded_columns(columns, extents, path)
+            most_rows = piece_rows(context.memory, len(columns) + 2)
+            source = FileSource(judged, extents, Spelling.of(layout.get("given")), model, most_rows)
+            source.origin = layout.get("origin", source.origin)
+            return source
+
         if path is not None:
-            yield open_stored(path, columns)
+            yield source_of(stored_extents(path, [column.name for column in columns], layout.get("positions")))
         else:
-            with unchanged(context.settings.source_root, *layout["link"]) as files:
-                yield in_small_pieces(open_parquet(files, columns), context.memory)
+            with unchanged(root := context.settings.source_root, *layout["link"]) as files:
+                yield source_of(linked_extents(files, Path(os.path.realpath(str(root))), len(columns)))
 
 
 def preview(context: Context, name: str, limit: int) -> bytes:
     rows: list[list[Any]] = []
-    with opened_table(context, name) as table:
-        columns = table.columns[:PREVIEW_COLUMNS]
-        for piece in table.pieces:
+    with opened_dataset(context, name) as source:
+        columns = source.columns(source.names[:PREVIEW_COLUMNS])
+        for piece in source.pieces:
             if len(rows) < limit:
-                chunk = piece.open()
                 count = min(piece.count, limit - len(rows))
-                rows += map(list, zip(*(_cells(chunk, column, count) for column in columns), strict=True))
+                frame = replace(piece, rows=slice(piece.rows.start, piece.rows.start + count), count=count).open()
+                rows += map(list, zip(*(_cells(frame, column) for column in columns), strict=True))
     return DatasetRows(columns=[column.name for column in columns], rows=rows).model_dump_json().encode()
 
 
-def _cells(chunk: Chunk, column: Column, count: int) -> list[Any]:
-    if column.type == "unsupported":
-        return [None] * count
-    if column.type in ("number", "integer") and not column.verbatim:
-        numbers = chunk.numbers(column.name)[:count].tolist()
-        return [None if np.isnan(number) else number for number in numbers]
-    texts = chunk.texts(column.name)
-    return [None if code < 0 else texts.levels[code][:_PREVIEW_TEXT] for code in texts.codes[:count].tolist()]
+def _cells(frame: Frame, column: Column) -> list[Any]:
+    if column.type in ("unsupported", "sparse"):
+        return [None] * frame.count
+    if column.type in ("number", "integer") and (not column.verbatim or Spelling.of(column.spelling).unit):
+        return [None if np.isnan(number) else number for number in frame.numbers(column.name).tolist()]
+    return [text[:_PREVIEW_TEXT] or None for text in frame.strings(column.name)]

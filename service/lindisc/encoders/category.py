@@ -70,10 +70,7 @@ class Categories(Encoder):
 
     @classmethod
     def claims(cls, column: Column, rows: int, automatic: bool) -> bool:
-        distinct, present = column.distinct or 0, rows - column.missing
-        # In a handful of rows, a level per row says nothing about the column.
-        scattered = distinct == present >= 6 or distinct > max(present / 2, 20)
-        is_usable = not scattered and (automatic or distinct <= MAX_LEVELS)
+        is_usable = column.role in (None, "group") and (automatic or (column.distinct or 0) <= MAX_LEVELS)
         return column.type == "boolean" or (column.type == "text" and is_usable)
 
     @classmethod

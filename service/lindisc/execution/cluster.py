@@ -18,7 +18,7 @@ from lindisc import __version__
 from lindisc.errors import LindiscError, Unavailable
 from lindisc.execution.worker_cache import WorkerCache
 from lindisc.matrix.runner import Threads
-from lindisc.tables.table import Piece
+from lindisc.tables.frames import Piece
 
 try:
     import cloudpickle

@@ -1,18 +1,12 @@
 """Dividing a job's memory between rows that it holds, the threads that read, and the solver."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-
-import numpy as np
 
 from lindisc.encoders.encoding import Encoding
-from lindisc.matrix.arrays import Floats
 from lindisc.matrix.rows import block_rows
 from lindisc.model.metrics import MAX_DISTINCT_SCORES
 from lindisc.tables.samples import SamplePiece
-from lindisc.tables.table import Chunk, Piece, Table, Texts
 
 HELD_SHARE = 0.4
 """Of a job's memory, what may hold rows between passes. A larger table is read from disk on each pass."""
@@ -65,44 +59,6 @@ class PassCost:
         return threads * self.reading + max(threads * self.summaries, ranking)
 
 
-def in_small_pieces(table: Table, memory: float, added: int = 2) -> Table:
-    """Pieces that one thread has room for, with `added` numbers worked out for each row.
-
-    Each part of a larger piece reads all of it again, a column at a time.
-    """
-    most = max(_THREADS_SHARE * memory / (_PIECE_COPIES * 8 * (len(table.columns) + added)), 1)
-    pieces: list[Piece] = []
-    for piece in table.pieces:
-        parts = math.ceil(piece.count / most)
-        bounds = pairwise(piece.start + piece.count * index // parts for index in range(parts + 1))
-        pieces += [piece] if parts == 1 else [_Part(piece, low, high - low) for low, high in bounds]
-    return Table(table.columns, pieces)
-
-
-@dataclass(frozen=True)
-class _Part:
-    whole: Piece
-    start: int
-    count: int
-
-    def open(self) -> Chunk:
-        low = self.start - self.whole.start
-        return _PartOfChunk(self.whole.open(), slice(low, low + self.count))
-
-
-@dataclass(frozen=True)
-class _PartOfChunk:
-    """Gives copies, since a view would keep the whole column alive."""
-
-    whole: Chunk
-    rows: slice
-
-    def numbers(self, name: str) -> Floats:
-        return self.whole.numbers(name)[self.rows].copy()
-
-    def matrix(self, names: tuple[str, ...]) -> Floats:
-        return np.array(list(map(self.numbers, names))).T
-
-    def texts(self, name: str) -> Texts:
-        texts = self.whole.texts(name)
-        return Texts(texts.codes[self.rows].copy(), texts.levels)
+def piece_rows(memory: float, numbers_per_row: int) -> float:
+    """The most rows that one thread has room for."""
+    return max(_THREADS_SHARE * memory / (_PIECE_COPIES * 8 * numbers_per_row), 1)

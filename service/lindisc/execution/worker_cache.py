@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakSet
 
-from lindisc.tables.frames import Frame, frame_of
-from lindisc.tables.table import Chunk, Piece
+from lindisc.tables.frames import Frame, Piece
 
 _CACHES: "WeakSet[WorkerCache]" = WeakSet()
 _COUNTING = threading.Lock()
@@ -39,7 +38,7 @@ class WorkerCache:
     def kept(self, piece: Piece, size: int) -> Piece:
         with _COUNTING:
             if piece.start not in self._frames and size + sum(cache._used for cache in _CACHES) <= self._room:
-                self._frames[piece.start] = frame_of(piece)
+                self._frames[piece.start] = piece.open()
                 self._used += size
         return self._frames.get(piece.start, piece)
 
@@ -59,7 +58,7 @@ class CachedPiece:
     def count(self) -> int:
         return self.piece.count
 
-    def open(self) -> Chunk:
+    def open(self) -> Frame:
         return self.piece.open()
 
     def __reduce__(self) -> tuple[Any, ...]:

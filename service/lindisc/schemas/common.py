@@ -46,6 +46,8 @@ class Place(Reply):
     """The row of the table, counted from 1 without the header."""
     column: str | None = None
     """The name of the table's column."""
+    choices: list[str] | None = None
+    """The values that the parameter can take here, where they are a list."""
 
 
 class Problem(Reply):

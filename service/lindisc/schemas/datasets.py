@@ -6,15 +6,27 @@ from pydantic import BaseModel, Field
 
 from lindisc.schemas.common import Caution, Reply
 from lindisc.schemas.names import ColumnName, Name
+from lindisc.settings import MAX_MISSING_WORDS, MAX_NAME_LENGTH
 
 
-class FileParameters(BaseModel, use_attribute_docstrings=True, extra="forbid"):
+class SpellingParameters(BaseModel, use_attribute_docstrings=True, extra="forbid"):
+    """Query parameters that say how cells are spelt, in any format."""
+
+    decimal: Literal[".", ",", "point", "comma"] | None = None
+    """The decimal mark."""
+    missing_values: Annotated[
+        list[Annotated[str, Field(max_length=MAX_NAME_LENGTH)]], Field(max_length=MAX_MISSING_WORDS)
+    ] = Field(default_factory=list)
+    """A word that means missing, in place of the usual ones. Repeatable. An empty cell always does."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is in February, where no other cell tells."""
+
+
+class FileParameters(SpellingParameters):
     """Query parameters that settle what a file leaves ambiguous."""
 
     separator: Annotated[str, Field(min_length=1, max_length=10)] | None = None
     """The character between cells."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark."""
     header: bool | None = None
     """Whether the first row holds the names of the columns."""
     skip_rows: Annotated[int, Field(ge=0, le=100_000)] | None = None
@@ -23,6 +35,13 @@ class FileParameters(BaseModel, use_attribute_docstrings=True, extra="forbid"):
     """The text encoding, if it is not UTF-8."""
     sheet: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     """The sheet of an xlsx workbook."""
+
+
+class UploadParameters(FileParameters):
+    """How to read a file, and what to record of it."""
+
+    file_name: Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)] | None = None
+    """The file's own name, which the models that learn from it record."""
 
 
 class ScoreFileParameters(FileParameters):
@@ -59,6 +78,12 @@ class FileReading(Reply):
     """The text encoding."""
     sheet: str | None = None
     """The sheet that was read."""
+    sheets: list[str] | None = None
+    """The visible sheets of the workbook."""
+    missing_values: list[str] | None = None
+    """The words that mean missing, in any letter case."""
+    day_first: bool | None = None
+    """The order of day and month, if it was given."""
 
 
 class DatasetColumn(Reply):
@@ -66,7 +91,7 @@ class DatasetColumn(Reply):
 
     name: str
     """Its name; `column_1`, `column_2`, ... in a file with no header."""
-    type: Literal["number", "integer", "boolean", "text", "date", "mixed", "empty", "unsupported"]
+    type: Literal["number", "integer", "boolean", "text", "date", "mixed", "empty", "sparse", "unsupported"]
     """`mixed` is numbers with stray cells; `unsupported` cannot be a feature."""
     missing: int
     """Its missing cells."""
@@ -82,6 +107,8 @@ class DatasetColumn(Reply):
     """A few of its values."""
     problem: str | None = None
     """Why it cannot be used as it is."""
+    strays: list[str] = Field(default_factory=list)
+    """Of a `mixed` column, up to 20 of the different cells that are no numbers."""
     role: Literal["index", "identifier", "prose", "group"] | None = None
     """A saved index, an id, sentences, or an id that repeats. Training leaves the first two out unless told."""
 
@@ -97,6 +124,10 @@ class DatasetSummary(Reply):
     """When it was stored, in RFC 3339 form."""
     source: str | None = None
     """Of a linked dataset, its path under `--source-root`."""
+    file_name: str | None = None
+    """The name of the file that it was read from, if that was given."""
+    digest: str | None = None
+    """The SHA-256 of the bytes that were uploaded, in hexadecimal."""
 
 
 class Dataset(DatasetSummary):

@@ -15,7 +15,6 @@ from lindisc.model.classifier import Classifier, check_finite
 from lindisc.schemas.decoding import Body, decode_samples
 from lindisc.schemas.requests import PredictRequest
 from lindisc.settings import MAX_REPLY_NUMBERS
-from lindisc.tables.frames import frame_of
 from lindisc.tables.sources import Source
 
 _LIGHT_REPLY = 200_000
@@ -71,7 +70,7 @@ def prediction(classifier: Classifier, source: Source, with_probabilities: bool,
     encoding, oddities = classifier.encoding.for_source(source), Oddities()
     blocks, contributions, words = [], [], []
     for piece in source.pieces:
-        frame = frame_of(piece)
+        frame = piece.open()
         classifier.refuse_holes(frame, encoding)
         for rows, parts, scores in classifier.scored(frame, encoding, oddities, explain):
             blocks.append(scores)

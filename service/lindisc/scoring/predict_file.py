@@ -11,15 +11,12 @@ from lindisc.datasets.storage import read_file
 from lindisc.encoders.oddities import Oddities
 from lindisc.errors import Notice
 from lindisc.execution.context import Context
-from lindisc.execution.memory import in_small_pieces
 from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.matrix import Matrix
 from lindisc.model.classifier import Classifier
 from lindisc.schemas.datasets import ScoreFileParameters
 from lindisc.schemas.decoding import Body
-from lindisc.tables.frames import frame_of
 from lindisc.tables.labels import label_text
-from lindisc.tables.sources import FileSource
 from lindisc.tables.table import Texts
 
 
@@ -32,19 +29,9 @@ class ScoredFile:
 
 def predict_file(context: Context, body: Body, parameters: ScoreFileParameters, target: Path) -> ScoredFile:
     from lindisc.tables.readers.output import CsvWriter
-    from lindisc.tables.readers.stored import open_stored
 
     classifier = context.classifiers.get(parameters.model)
-    path = context.temporary_path()
-    found = read_file(context, body, parameters, path, classifier, parameters.keep)
-    table = in_small_pieces(
-        open_stored(path, found.columns),
-        context.memory,
-        added=3 * (len(classifier.classes) + parameters.explain)
-        + int(classifier.encoding.cells)
-        - len(classifier.inputs),
-    )
-    source = FileSource(table, classifier)
+    source, notices = read_file(context, body, parameters, classifier, parameters.keep, 3 * len(classifier.classes))
     encoding, oddities = classifier.encoding.for_source(source), Oddities()
     kept = source.find(tuple(dict.fromkeys(parameters.keep)))
     classes = list(map(label_text, classifier.classes))
@@ -53,7 +40,7 @@ def predict_file(context: Context, body: Body, parameters: ScoreFileParameters, 
     ours += (f"reason_{rank}{part}" for rank in range(1, reasons + 1) for part in ("", "_value"))
     with CsvWriter(target, _header(kept, ours)) as writer:
         for piece in source.pieces:
-            frame = frame_of(piece)
+            frame = piece.open()
             classifier.refuse_holes(frame, encoding)
             blocks = [
                 (scores, *(_reasons(classifier, parts, scores, reasons) if reasons else ()))
@@ -64,8 +51,8 @@ def predict_file(context: Context, body: Body, parameters: ScoreFileParameters, 
             columns += list(classifier.probabilities(scores).T) if parameters.probabilities else []
             for rank in range(reasons):
                 columns += [Texts(strongest[0][:, rank], encoding.names), strongest[1][:, rank]]
-            writer.write([*map(frame.texts, kept), *columns])
-    return ScoredFile(target, classifier.id, [*found.notices, *oddities.notices()])
+            writer.write([*map(frame.written, kept), *columns])
+    return ScoredFile(target, classifier.id, [*notices, *oddities.notices()])
 
 
 def _reasons(classifier: Classifier, parts: list[Matrix], scores: Floats, count: int) -> tuple[Integers, Floats]:

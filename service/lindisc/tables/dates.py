@@ -2,7 +2,12 @@
 
 import math
 import re
-from datetime import date
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from functools import cache
+
+import numpy as np
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {"sept": 9} | {name[:end]: number for number, name in enumerate(_MONTHS, 1) for end in (3, None)}
@@ -27,12 +32,12 @@ _CALENDARS = (
     rf"(?P<year>{_YEAR})年(?P<month>{_PART})月(?P<day>{_PART})日",
 )
 _TIME = (
-    r"(?P<hour>[0-2]?[0-9]):(?P<minute>[0-5][0-9])(?::(?P<seconds>[0-6][0-9](?:[.,][0-9]+)?))?(?:\s?(?P<half>[ap])m)?"
+    r"(?P<hour>[0-2]?[0-9]):(?P<minute>[0-5][0-9])(?::(?P<seconds>[0-6][0-9](?:[.,][0-9]+)?))?"
+    "(?:[ \u00a0\u202f]?(?P<half>[ap])m)?"
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{1,2}):?(?P<zone_minute>[0-9]{2})?)?"
 )
 _WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _FORMS = (*(rf"{_WEEKDAY}{calendar}(?:(?:t|,? +){_TIME})?" for calendar in _CALENDARS), _TIME)
-_MATCHERS = [re.compile(form, re.IGNORECASE).fullmatch for form in _FORMS]
 
 DATE_PATTERN = "(?i:" + re.sub(r"\?P<\w+>", "?:", "|".join(_FORMS)) + ")"
 DAY_FIRST_PATTERN = r"(?:[A-Za-z]+,? )?(?:1[3-9]|2[0-9]|3[01])[-/.] ?[01]?[0-9][-/.].*"
@@ -44,9 +49,18 @@ class AmbiguousDate(ValueError):
     """Day and month could stand in either order."""
 
 
+@cache
+def _matchers() -> list[Callable[[str], re.Match[str] | None]]:
+    return [re.compile(form, re.IGNORECASE).fullmatch for form in _FORMS]
+
+
 def parse_date(text: str, day_first: bool | None) -> float | None:
     """The moment that `text` spells, if any. A time alone counts from midnight."""
-    match = next(filter(None, (matcher(text) for matcher in _MATCHERS)), None)
+    if text[4:5] == text[7:8] == "-":
+        with suppress(ValueError):  # The commonest form, many times quicker.
+            moment = datetime.fromisoformat(text)
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    match = next(filter(None, (matcher(text) for matcher in _matchers())), None)
     if match is None:
         return None
     parts = match.groupdict()
@@ -67,6 +81,13 @@ def date_of_number(number: float) -> float | None:
     if 1e8 <= number < 1e13:  # Unix time, in seconds or milliseconds.
         return number if number < 1e11 else number / 1000
     return None
+
+
+def date_text(seconds: float) -> str:
+    """A typed date as the name of a level."""
+    return (
+        str(np.datetime64(round(seconds * 1000), "ms")).replace("T", " ").removesuffix(".000").removesuffix(" 00:00:00")
+    )
 
 
 def _days(parts: dict[str, str], day_first: bool | None) -> int | None:

@@ -1,6 +1,5 @@
-"""A run of rows from a matrix, from records or from a file, behind one interface for the encoder."""
+"""A run of rows from a matrix, from records, from tensors or from a file, behind one interface for the encoders."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, Protocol, Self, TypeVar
@@ -9,12 +8,30 @@ import numpy as np
 
 from lindisc.errors import Fault, InvalidInput, quoted
 from lindisc.matrix.arrays import Floats, Integers, Mask
-from lindisc.tables.cells import cell_text, parse_number
-from lindisc.tables.dates import AmbiguousDate, date_of_number, parse_date
+from lindisc.matrix.compressed import CompressedMatrix
+from lindisc.tables.batches import Batch, batch_of_values
+from lindisc.tables.cells import cell_text
+from lindisc.tables.conversions import BadCell, Spellings, as_dates, as_numbers, as_texts, as_written
 from lindisc.tables.matching import Lookup, match_names
-from lindisc.tables.table import Input, Piece, Texts
+from lindisc.tables.table import Input, Texts
 
 Names = tuple[str, ...]
+AS_THEY_ARE = Spellings()
+
+
+class Piece(Protocol):
+    """Where a frame is. One that points into a file can be sent to another machine."""
+
+    @property
+    def start(self) -> int:
+        """How many rows come before it."""
+
+    @property
+    def count(self) -> int:
+        """Its rows: at least one."""
+
+    def open(self) -> "Frame":
+        """Memory is held only while the frame, or an array from it, is."""
 
 
 class RowWise(Protocol):
@@ -25,10 +42,10 @@ R = TypeVar("R", bound=RowWise)
 
 
 class Frame:
-    """A `Piece` that is open already. It remembers the columns that it has converted."""
+    """A `Piece` that is open already. It remembers the columns that it has converted, which must not be changed."""
 
-    def __init__(self, start: int, count: int) -> None:
-        self.start, self.count = start, count
+    def __init__(self, start: int, count: int, spellings: Spellings = AS_THEY_ARE) -> None:
+        self.start, self.count, self._spellings = start, count, spellings
         self._matrices: dict[Names, Floats] = {}
         self._texts: dict[str, Texts] = {}
         self._dates: dict[str, Floats] = {}
@@ -39,7 +56,7 @@ class Frame:
         return self
 
     def matrix(self, names: Names) -> Floats:
-        """(count, len(names)): the columns as numbers, NaN where missing."""
+        """(count, len(names)): the columns as finite numbers, NaN where missing."""
         if names not in self._matrices:
             self._matrices[names] = self._read_matrix(names) if names else np.empty((self.count, 0))
         return self._matrices[names]
@@ -48,6 +65,7 @@ class Frame:
         return self.matrix((name,))[:, 0]
 
     def texts(self, name: str) -> Texts:
+        """A column of any type as levels."""
         if name not in self._texts:
             self._texts[name] = self._read_texts(name)
         return self._texts[name]
@@ -55,26 +73,22 @@ class Frame:
     def dates(self, name: str) -> Floats:
         """Seconds since 1970, NaN where missing."""
         if name not in self._dates:
-            texts = self.texts(name)
-            moments = [self._date(texts, code, name) for code in range(len(texts.levels))]
-            self._dates[name] = np.array([*moments, np.nan]).take(texts.codes)
+            self._dates[name] = self._read_dates(name)
         return self._dates[name]
-
-    def _date(self, texts: Texts, code: int, name: str) -> float:
-        text = texts.levels[code]
-        try:
-            number = parse_number(text)
-            if (moment := parse_date(text, None) if number is None else date_of_number(number)) is not None:
-                return moment
-            error = "not_a_date", f"Expected a date, not {quoted(text)}."
-        except AmbiguousDate:
-            error = "ambiguous_date", f"{quoted(text)} can be read two ways. Set `day_first`."
-        raise self.refuse(int((texts.codes == code).argmax()), name, *error)
 
     def strings(self, name: str) -> list[str]:
         """Each cell's text. A missing one is empty."""
         texts = self.texts(name)
         return list(map([*texts.levels, ""].__getitem__, texts.codes.tolist()))
+
+    def written(self, name: str) -> Texts:
+        """A column's exact text, with its spaces and missing words."""
+        return as_written(self._batch((name,)), name, self._spellings)
+
+    def sparse(self, name: str) -> CompressedMatrix:
+        if (cells := self._batch((name,)).sparse.get(0)) is None:
+            raise self.refuse(0, name, "not_sparse", "Expected sparse features, as a LIBSVM file has them.")
+        return cells
 
     def derived(self, name: str, make: Callable[["Frame", str], R]) -> R:
         """An encoder's costly reading of a column. It is made once, for this frame and all that are taken from it."""
@@ -133,11 +147,28 @@ class Frame:
         fault = Fault(message, self.pointer(row, name), number, name)
         return InvalidInput(code, f"Row {number}, column {quoted(name)}: {message}", [fault])
 
-    def _read_matrix(self, names: Names) -> Floats:
+    def _refusal(self, bad: BadCell) -> InvalidInput:
+        message = f"{bad.message} {bad.for_files}".strip() if self._spellings.of_file else bad.message
+        return self.refuse(bad.row, bad.name, bad.code, message)
+
+    def _batch(self, names: Names) -> Batch:
+        """These columns as they were written. A subclass that overrides a `_read` method only gets there sooner."""
         raise NotImplementedError
 
+    def _read_matrix(self, names: Names) -> Floats:
+        try:
+            return as_numbers(self._batch(names), names, self._spellings).T
+        except BadCell as bad:
+            raise self._refusal(bad) from None
+
     def _read_texts(self, name: str) -> Texts:
-        raise NotImplementedError
+        return as_texts(self._batch((name,)), name, self._spellings)
+
+    def _read_dates(self, name: str) -> Floats:
+        try:
+            return as_dates(self._batch((name,)), name, self._spellings)
+        except BadCell as bad:
+            raise self._refusal(bad) from None
 
 
 def look_up(texts: Texts, lookup: Lookup) -> Integers:
@@ -151,17 +182,13 @@ def texts_of(values: Sequence[str | None]) -> Texts:
     return Texts(np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), levels)
 
 
-def frame_of(piece: Piece) -> Frame:
-    return piece if isinstance(piece, Frame) else FileFrame(piece)
-
-
 class TakenFrame(Frame):
     def __init__(self, whole: Frame, rows: Integers) -> None:
         super().__init__(whole.start, len(rows))
         self._whole, self._rows = whole, rows
 
-    def dates(self, name: str) -> Floats:
-        return self._whole.dates(name)[self._rows]
+    def sparse(self, name: str) -> CompressedMatrix:
+        return self._whole.sparse(name).take(self._rows)
 
     def derived(self, name: str, make: Callable[[Frame, str], R]) -> R:
         return self._whole.derived(name, make).take(self._rows)
@@ -179,47 +206,51 @@ class TakenFrame(Frame):
         texts = self._whole.texts(name)
         return Texts(texts.codes[self._rows], texts.levels)
 
+    def _read_dates(self, name: str) -> Floats:
+        return self._whole.dates(name)[self._rows]
 
-class FileFrame(Frame):
-    def __init__(self, piece: Piece) -> None:
-        super().__init__(piece.start, piece.count)
-        self._chunk = piece.open()
 
-    def _read_matrix(self, names: Names) -> Floats:
-        return self._chunk.matrix(names)
+class LoadedFrame(Frame):
+    """Of a file or of tensors. `load` gives the named columns."""
 
-    def _read_texts(self, name: str) -> Texts:
-        return self._chunk.texts(name)
+    def __init__(self, start: int, count: int, spellings: Spellings, load: Callable[[Names], Batch]) -> None:
+        super().__init__(start, count, spellings)
+        self._load = load
+
+    def _batch(self, names: Names) -> Batch:
+        for name in names if self._spellings.has_problems else ():
+            if (column := self._spellings.columns[name]).type == "unsupported":
+                fault = Fault(str(column.problem), row=column.problem_row, column=name)
+                raise InvalidInput("unsupported_column", fault.message, [fault])
+        return self._load(names)
 
 
 class MatrixFrame(Frame):
-    def __init__(self, start: int, values: Floats, names: Names) -> None:
-        super().__init__(start, len(values))
+    def __init__(self, start: int, values: Floats, names: Names, spellings: Spellings = AS_THEY_ARE) -> None:
+        super().__init__(start, len(values), spellings)
         self._values, self._names = values, names
 
     def matrix(self, names: Names) -> Floats:
-        return self._values if names == self._names else super().matrix(names)
+        return self._values if names == self._names and self._spellings.are_plain else super().matrix(names)
 
     def is_complete(self, names: Names) -> bool:
-        return True
+        return self._spellings.are_plain or super().is_complete(names)
 
     def pointer(self, row: int, name: str) -> str:
         return f"/samples/{self.start + row}/{self._names.index(name)}"
 
-    def _read_matrix(self, names: Names) -> Floats:
+    def _batch(self, names: Names) -> Batch:
         index = {name: position for position, name in enumerate(self._names)}
-        return self._values.take([index[name] for name in names], axis=1)
-
-    def _read_texts(self, name: str) -> Texts:
-        values, codes = np.unique(self._values[:, self._names.index(name)], return_inverse=True)
-        return Texts(codes, [str(cell_text(value)) for value in values.tolist()])
+        return Batch.of_matrix(self._values.take([index[name] for name in names], axis=1).T)
 
 
 class RecordFrame(Frame):
-    """Read row by row, since a request that scores one record cannot afford an array per column."""
+    """Plain cells are read row by row, since a request that scores one record cannot afford an array per column."""
 
-    def __init__(self, start: int, records: Sequence[Mapping[str, Any]], absent_is_missing: bool) -> None:
-        super().__init__(start, len(records))
+    def __init__(
+        self, start: int, records: Sequence[Mapping[str, Any]], absent_is_missing: bool, spellings: Spellings
+    ) -> None:
+        super().__init__(start, len(records), spellings)
         self._records, self._absent_is_missing = records, absent_is_missing
 
     def cells(self, names: Names) -> list[list[Any]]:
@@ -234,19 +265,26 @@ class RecordFrame(Frame):
             ]
 
     def positions(self, names: Names, lookups: Sequence[Lookup]) -> Integers:
-        return np.array(
-            [
-                [lookup[self._text(row, name, cell)] for name, lookup, cell in zip(names, lookups, cells, strict=True)]
-                for row, cells in enumerate(self.cells(names))
-            ]
-        )
+        if self.count > _FEW_RECORDS or not self._spellings.are_plain:
+            return super().positions(names, lookups)
+        rows = self.cells(names)
+        if not _SCALARS.issuperset(map(type, chain.from_iterable(rows))):
+            return super().positions(names, lookups)
+        return np.array([[lookup[cell_text(cell)] for lookup, cell in zip(lookups, row, strict=True)] for row in rows])
 
     def pointer(self, row: int, name: str) -> str:
         return f"/records/{self.start + row}/{name.replace('~', '~0').replace('/', '~1')}"
 
+    def _batch(self, names: Names) -> Batch:
+        batch = batch_of_values(list(zip(*self.cells(names), strict=True)), self.count)
+        for column, (_, row) in batch.unusable.items():
+            message = "Expected a number, a string, a boolean or null."
+            raise self.refuse((row or 1) - 1, names[column], "invalid_cell", message)
+        return batch
+
     def _read_matrix(self, names: Names) -> Floats:
         rows = self.cells(names)
-        if _PLAIN.issuperset(map(type, chain.from_iterable(rows))):
+        if _NUMBERS.issuperset(map(type, chain.from_iterable(rows))) and not self._spellings.have_missing_numbers:
             try:
                 matrix = np.array(rows, dtype=np.float64)
                 if np.count_nonzero(np.isfinite(matrix)) == matrix.size:
@@ -255,27 +293,10 @@ class RecordFrame(Frame):
                 if not np.isinf(matrix).any():
                     return matrix
             except OverflowError:
-                pass  # Going cell by cell finds the place.
-        return np.array(
-            [[self._number(row, *cell) for cell in zip(names, cells, strict=True)] for row, cells in enumerate(rows)]
-        )
-
-    def _read_texts(self, name: str) -> Texts:
-        return texts_of([self._text(row, name, cell) for row, (cell,) in enumerate(self.cells((name,)))])
-
-    def _text(self, row: int, name: str, cell: Any) -> str | None:
-        if isinstance(cell, (list, dict)):
-            raise self.refuse(row, name, "invalid_cell", "Expected a number, a string, a boolean or null.")
-        return cell_text(cell)
-
-    def _number(self, row: int, name: str, cell: Any) -> float:
-        if type(cell) is bool or (type(cell) is float and not math.isinf(cell)):
-            return float(cell)
-        text = self._text(row, name, cell)
-        number = math.nan if text is None else parse_number(text)
-        if number is None:
-            raise self.refuse(row, name, "not_a_number", f"Expected a finite number or null, not {quoted(cell)}.")
-        return number
+                pass  # The long way finds the place.
+        return super()._read_matrix(names)
 
 
-_PLAIN = frozenset({int, float, type(None)})
+_FEW_RECORDS = 50
+_NUMBERS = frozenset({int, float, bool, type(None)})
+_SCALARS = _NUMBERS | {str}

@@ -7,9 +7,9 @@ import numpy as np
 
 from lindisc.errors import Fault, InvalidInput, Notice, invalid_at, listed, quoted
 from lindisc.matrix.arrays import Floats, Integers
-from lindisc.tables.frames import Frame, frame_of, look_up
+from lindisc.tables.frames import Frame, Piece, look_up
 from lindisc.tables.matching import Lookup
-from lindisc.tables.table import Input, Piece, Texts
+from lindisc.tables.table import Input, Texts
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class SamplePiece:
     unlabelled: str
 
     def open(self) -> Samples:
-        frame = frame_of(self.piece)
+        frame = self.piece.open()
         labels = self.labels or frame.texts(str(self.label))
         weights = _read_weights(frame, self.weights) if isinstance(self.weights, str) else self.weights
         samples = Samples(frame, self.label, labels, weights, self.margins)
@@ -103,7 +103,7 @@ class SamplePiece:
 
     def held(self) -> "SamplePiece":
         """A piece that maps and converts its rows once, for a table that fits in memory."""
-        return replace(self, piece=frame_of(self.piece))
+        return replace(self, piece=self.piece.open())
 
 
 def _read_weights(frame: Frame, name: str) -> Floats:

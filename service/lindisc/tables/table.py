@@ -1,12 +1,16 @@
-"""A table of typed columns, read a chunk of rows at a time."""
+"""What is known of a table's columns, and how a model reads them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from lindisc.matrix.arrays import Floats, Integers
+from lindisc.errors import quoted
+from lindisc.matrix.arrays import Integers
+from lindisc.settings import MAX_MISSING_WORDS, MAX_NAME_LENGTH
+from lindisc.tables.kinds import UNIT_PATTERN
 
-ColumnType = Literal["number", "integer", "boolean", "text", "date", "mixed", "empty", "unsupported"]
+ColumnType = Literal["number", "integer", "boolean", "text", "date", "mixed", "empty", "sparse", "unsupported"]
 CellKind = Literal["number", "category", "date", "text", "sparse"]
 Role = Literal["index", "identifier", "prose", "group"]
 
@@ -29,6 +33,10 @@ class ModelInputs(Protocol):
         """The feature columns by name, in order."""
 
     @property
+    def spellings(self) -> Mapping[str, Mapping[str, Any]]:
+        """Of those inputs that have one."""
+
+    @property
     def label_input(self) -> Input | None:
         """The label column, if training had one."""
 
@@ -36,13 +44,30 @@ class ModelInputs(Protocol):
         """What the columns of a matrix without names are."""
 
 
+def _is_short_text(value: object) -> bool:
+    return isinstance(value, str) and len(value) <= MAX_NAME_LENGTH
+
+
+_SPELLING_CHECKS: dict[str, Callable[[Any], object]] = {
+    "decimal": lambda mark: mark in (".", ","),
+    "unit": lambda unit: _is_short_text(unit) and re.fullmatch(f"{UNIT_PATTERN}{{1,2}}", unit),
+    "missing": lambda words: (
+        isinstance(words, list) and len(words) <= MAX_MISSING_WORDS and all(map(_is_short_text, words))
+    ),
+    "day_first": lambda order: isinstance(order, bool),
+}
+
+
 def checked_spelling(kind: CellKind, value: object) -> Mapping[str, Any] | None:
     """The spelling of an imported model's input. Raises ValueError for one that no training gives."""
     if value is None:
         return None
-    if not isinstance(value, dict) or kind == "sparse":
-        raise ValueError(f"This is no spelling of a {kind} column.")
-    return value
+    if not isinstance(value, dict):
+        raise ValueError(f"The spelling of a {kind} column is an object or null.")
+    for name, setting in value.items():
+        if name not in _SPELLING_CHECKS or not _SPELLING_CHECKS[name](setting):
+            raise ValueError(f"A spelling cannot have {quoted(setting)} for {quoted(name)}.")
+    return value or None
 
 
 @dataclass(frozen=True)
@@ -57,7 +82,7 @@ class Column:
     maximum: float | None = None
     mean: float | None = None
     distinct: int | None = None
-    """Of a text column; an estimate when there are very many."""
+    """Of text, and of whole numbers that are named like an id; an estimate when there are very many."""
     examples: tuple[str, ...] = ()
     problem: str | None = None
     """Why a `mixed` or `unsupported` column cannot be used as numbers, with the cell's value and the way out."""
@@ -66,6 +91,10 @@ class Column:
     """As JSON, its marks, unit, missing words and order of dates. None when they are the plain ones."""
     role: Role | None = None
     """A saved index, an id, sentences, or an id that repeats."""
+    coded: bool = False
+    """Whole numbers that the file declares to be categories. As labels they stay numbers."""
+    strays: tuple[str, ...] = ()
+    """Some of the different cells that make it `mixed`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,41 +103,3 @@ class Texts:
 
     codes: Integers
     levels: Sequence[str]
-
-
-class Chunk(Protocol):
-    """Consecutive rows. The arrays that it returns are read-only, and keep their memory alive by themselves."""
-
-    def numbers(self, name: str) -> Floats:
-        """A column as finite numbers, NaN where missing. A cell that is neither is an `InvalidInput` with its row."""
-
-    def matrix(self, names: tuple[str, ...]) -> Floats:
-        """(rows, len(names)): such columns side by side."""
-
-    def texts(self, name: str) -> Texts:
-        """A column of any type as text."""
-
-
-class Piece(Protocol):
-    """Where a chunk is. One that points into a file can be sent to another machine."""
-
-    @property
-    def start(self) -> int:
-        """How many rows come before it."""
-
-    @property
-    def count(self) -> int:
-        """Its rows: at least one."""
-
-    def open(self) -> Chunk:
-        """Memory is held only while the chunk, or an array from it, is."""
-
-
-@dataclass(frozen=True)
-class Table:
-    columns: Sequence[Column]
-    pieces: Sequence[Piece]
-
-    @property
-    def rows(self) -> int:
-        return sum(piece.count for piece in self.pieces)

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lindisc.matrix.arrays import Floats
 from lindisc.schemas.inference import Tensor
 from lindisc.schemas.tensors import Array, refuse
-from lindisc.tables.cells import cell_text
-from lindisc.tables.frames import Frame, Names, RecordFrame, texts_of
-from lindisc.tables.sources import MatrixSource, Source, refuse_repeats
-from lindisc.tables.table import ModelInputs, Texts
+from lindisc.tables.batches import Batch, batch_of_values
+from lindisc.tables.cells import LARGEST_EXACT
+from lindisc.tables.conversions import Spellings
+from lindisc.tables.frames import LoadedFrame, Names
+from lindisc.tables.sources import MatrixSource, Source, learnt_spellings, refuse_repeats
+from lindisc.tables.table import ModelInputs
 
 
 def tensor_source(tensors: Sequence[Tensor], arrays: Sequence[Array], model: ModelInputs) -> Source:
@@ -23,7 +24,7 @@ def tensor_source(tensors: Sequence[Tensor], arrays: Sequence[Array], model: Mod
         if tensor.shape not in (first.shape[:1], [first.shape[0], 1]):
             rows = first.shape[0]
             raise refuse(tensor, f"A column must have the shape [{rows}] or [{rows}, 1], not {tensor.shape}.")
-    return ColumnSource({tensor.name: array.ravel() for tensor, array in zip(tensors, arrays, strict=True)})
+    return ColumnSource({tensor.name: array.ravel() for tensor, array in zip(tensors, arrays, strict=True)}, model)
 
 
 def _matrix_source(tensor: Tensor, array: Array, model: ModelInputs) -> Source:
@@ -34,42 +35,32 @@ def _matrix_source(tensor: Tensor, array: Array, model: ModelInputs) -> Source:
         row, column = np.argwhere(~finite)[0] + 1
         message = f"Row {row}, column {column} is not a finite number. To send missing cells, use an input per column."
         raise refuse(tensor, message)
-    return MatrixSource(matrix, names)
+    return MatrixSource(matrix, names, model)
 
 
 class ColumnSource(Source):
-    def __init__(self, columns: Mapping[str, Array]) -> None:
-        self._names = tuple(columns)
+    """Cells mean what they do in records, with NaN for null."""
+
+    is_training = False
+
+    def __init__(self, columns: Mapping[str, Array], model: ModelInputs) -> None:
+        self._columns, self._names = columns, tuple(columns)
         self.count = len(columns[self._names[0]])
-        self.pieces = [ColumnFrame(self.count, columns)]
+        self.pieces = [LoadedFrame(0, self.count, Spellings(learnt=learnt_spellings(model, columns)), self._batch)]
 
     @property
     def names(self) -> Names:
         return self._names
 
+    def _batch(self, names: Names) -> Batch:
+        arrays = [_widened(self._columns[name]) for name in names]
+        if all(array.dtype.kind in "fiu" for array in arrays):
+            numbers = np.array(arrays, np.float64)
+            if not np.count_nonzero(np.abs(numbers) >= LARGEST_EXACT):
+                return Batch.of_matrix(numbers)
+        return batch_of_values([array.tolist() for array in arrays], self.count)
 
-class ColumnFrame(Frame):
-    """Cells mean what they do in records, with NaN for null."""
 
-    def __init__(self, count: int, columns: Mapping[str, Array]) -> None:
-        super().__init__(0, count)
-        self._columns = columns
-
-    def _read_matrix(self, names: Names) -> Floats:
-        matrix = np.array([self._as_numbers(name) for name in names], np.float64).T
-        if (infinite := np.isinf(matrix)).any():
-            row, column = np.argwhere(infinite)[0].tolist()
-            raise self.refuse(row, names[column], "not_a_number", "Expected a finite number, or NaN for none.")
-        return matrix
-
-    def _as_numbers(self, name: str) -> Array:
-        cells = self._columns[name]
-        if cells.dtype == object:
-            return RecordFrame(0, [{name: cell} for cell in cells], absent_is_missing=False).numbers(name)
-        return cells
-
-    def _read_texts(self, name: str) -> Texts:
-        cells = self._columns[name]
-        if cells.dtype == np.float32 or cells.dtype == np.float16:
-            cells = cells.astype(str).astype(np.float64)  # The level 0.1, and not 0.10000000149.
-        return texts_of(list(map(cell_text, cells.tolist())))
+def _widened(array: Array) -> Array:
+    """Through text, a float16 is 0.1 and not 0.09998."""
+    return array.astype(str).astype(np.float64) if array.dtype == np.float16 else array

@@ -12,6 +12,7 @@ from lindisc.errors import Fault, InvalidInput, Notice, invalid_at, listed, quot
 from lindisc.schemas.requests import TrainRequest
 from lindisc.settings import MAX_NAME_LENGTH
 from lindisc.tables.frames import Names
+from lindisc.tables.roles import dates_as_numbers
 from lindisc.tables.sources import Source, refuse_repeats
 from lindisc.tables.table import Column, Input
 
@@ -66,6 +67,7 @@ def choose_columns(source: Source, request: TrainRequest, reserved: Names, autom
     if unused := [name for name in asked if name not in used]:
         raise invalid_at("/encode", "invalid_request", f"encode names {listed(unused)}, which is excluded or empty.")
     notices = [Notice("column_left_out", reason) for reason in reasons]
+    notices += dates_as_numbers(column for column in columns if column.name in used - fixed)
     sides = {
         each.name: asked_side(each.name, each.kind, DIRECTIONS.get(asked.get(each.name, ""), 0)) for each in inputs
     }

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from typing import Any
 
 from lindisc.criteria.base import Options
 from lindisc.execution.context import Context
@@ -32,7 +31,8 @@ def queued_model(context: Context, data: Prepared) -> Model:
         criterion=data.criterion.name,
         status="queued",
         created_at=now(),
-        **provenance(context, data.request.dataset),
+        dataset=data.request.dataset,
+        **data.origin,
         tags=data.request.tags or {},
         label=plan.label_input.name if plan.label_input else None,
         classes=plan.classes,
@@ -45,10 +45,6 @@ def queued_model(context: Context, data: Prepared) -> Model:
         options=plan.options.model_dump(),
         warnings=list(map(Caution.of, data.notices)),
     )
-
-
-def provenance(context: Context, dataset: str | None) -> dict[str, Any]:
-    return {"dataset": dataset, "file_name": None, "digest": None}
 
 
 def is_quick(data: Prepared) -> bool:

@@ -1,6 +1,6 @@
 """Checking a training request against its data and the limits, before any solver runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +20,7 @@ from lindisc.model.decision import DecisionRule
 from lindisc.schemas.requests import TrainRequest
 from lindisc.settings import MAX_UNLISTED_WEIGHTS, MAX_WEIGHTS
 from lindisc.store.aliases import check_alias_name
-from lindisc.tables.labels import Label, class_lookup, label_of, label_text, label_type
+from lindisc.tables.labels import Label, class_lookup, label_of, label_text, label_type, refuse_measurement
 from lindisc.tables.matching import merge_cases
 from lindisc.tables.samples import dropped_notices
 from lindisc.tables.sources import Source, refuse_repeats
@@ -40,6 +40,7 @@ class Prepared:
     memory: float
     """Bytes left for the solver."""
     notices: list[Notice]
+    origin: Mapping[str, Any]
 
 
 def checked_options(criterion: Criterion[Any], request: TrainRequest, max_seconds: float) -> Options:
@@ -120,7 +121,7 @@ def prepared(
             notices.append(Notice("missing_values", message))
         if (options.cv or able.tunes or able.selects) and not plan.group_column:
             notices += _group_notices(source, rows)
-        yield Prepared(criterion, request, samples, memory, notices)
+        yield Prepared(criterion, request, samples, memory, notices, source.origin)
 
 
 def _fold_columns(source: Source, request: TrainRequest) -> tuple[Input | None, Input | None]:
@@ -146,6 +147,8 @@ def _group_notices(source: Source, rows: Labelling) -> list[Notice]:
 def _classes(rows: Labelling, survey: Survey, options: Options, categorical: bool) -> list[Any]:
     column = rows.label or "labels"
     kind = rows.label_type or label_type(rows.source.columns((column,))[0], categorical)
+    if not categorical and rows.label_type is not str:
+        refuse_measurement(survey.label_totals, sum(survey.counts), rows.label)
     texts = merge_cases(survey.label_totals, True if kind is bool else options.ignore_case, column)
     classes: list[Any] = sorted({label_of(text, kind, column) for text in texts})
     if len(classes) < 2:

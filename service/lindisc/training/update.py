@@ -30,7 +30,7 @@ from lindisc.store.receipts import Trained
 from lindisc.tables.samples import SamplePiece, no_samples
 from lindisc.training.columns import ColumnChoice
 from lindisc.training.fit import Fit, finite, keeps_probabilities
-from lindisc.training.learn import budget_for, provenance
+from lindisc.training.learn import budget_for
 from lindisc.training.prepare import check_margins
 from lindisc.training.report import CURVATURE, finished
 from lindisc.training.review import review
@@ -121,7 +121,8 @@ def _updated(
             "parent": parent.id,
             "created_at": now(),
             "class_totals": (samples.class_totals + parent.class_totals).tolist(),
-            **provenance(context, request.dataset),
+            "dataset": request.dataset,
+            **source.origin,
         }
         facts, fitted = parent.model_copy(update=changes), Fit(samples, classifier, solution, options)
         model = finished(facts, fitted, seen.notices(), time.monotonic() - began)

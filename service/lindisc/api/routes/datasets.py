@@ -12,7 +12,7 @@ from lindisc.api.bodies import Incoming
 from lindisc.api.routing import Operation, Routes, json_reply, must_exist
 from lindisc.api.service import service_of
 from lindisc.datasets.storage import link, preview, upload
-from lindisc.schemas.datasets import Dataset, DatasetList, DatasetRows, FileParameters
+from lindisc.schemas.datasets import Dataset, DatasetList, DatasetRows, SpellingParameters, UploadParameters
 from lindisc.schemas.decoding import decode
 from lindisc.schemas.names import NAME_PATTERN
 from lindisc.schemas.requests import LinkRequest
@@ -46,11 +46,11 @@ def list_datasets(request: Request) -> Response:
     )
 )
 async def upload_dataset(
-    request: Request, name: DatasetName, parameters: Annotated[FileParameters, Query()]
+    request: Request, name: DatasetName, parameters: Annotated[UploadParameters, Query()]
 ) -> Response:
     """Keep a table, sent as the raw file.
 
-    CSV and TSV (gzipped too), Parquet, Arrow IPC, JSON Lines and xlsx are told apart by their first bytes.
+    CSV and TSV, Parquet, Arrow IPC, JSON records and xlsx are told apart by their first bytes, also in gzip or zip.
     """
     service_of(request).context.datasets.check(name, must_exist(request))  # Also before the upload, to spare it.
     jobs = service_of(request).jobs
@@ -71,7 +71,9 @@ async def upload_dataset(
         request_headers=["If-None-Match"],
     )
 )
-async def link_dataset(request: Request, name: DatasetName) -> Response:
+async def link_dataset(
+    request: Request, name: DatasetName, parameters: Annotated[SpellingParameters, Query()]
+) -> Response:
     """Register a Parquet file or folder that is on the server, without copying it.
 
     The path is relative to `--source-root`, and linking is off unless that is set. The files are read once to judge
@@ -80,7 +82,7 @@ async def link_dataset(request: Request, name: DatasetName) -> Response:
     service, incoming = service_of(request), Incoming(request)
     wanted = decode(LinkRequest, await incoming.required_small(), service.context.memory)
     async with incoming.queued(service.jobs.general):
-        return _kept_reply(name, *await service.jobs.run(link, name, wanted.path, must_exist(request)))
+        return _kept_reply(name, *await service.jobs.run(link, name, wanted.path, parameters, must_exist(request)))
 
 
 @routes.add(Operation("GET", "/datasets/{name}", "getDataset", Access.READ, {200: ("The dataset.", Dataset)}))

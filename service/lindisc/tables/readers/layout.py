@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from lindisc.errors import InvalidInput, Notice, quoted
-from lindisc.tables.cells import parse_number
-from lindisc.tables.readers.kinds import AMOUNT, DATE, EITHER, MISSING, kind_of
-from lindisc.tables.readers.options import ReadOptions
-from lindisc.tables.readers.source import no_rows, tidy_name
+from lindisc.errors import Notice, quoted
+from lindisc.tables.cells import MISSING_WORDS, Spelling, parse_number, tidied
+from lindisc.tables.kinds import AMOUNT, DATE, MISSING, SPOILT, read_cells
+from lindisc.tables.readers.opened import ReadRequest, no_rows, unsettled
+from lindisc.tables.strings import ListedStrings
 
 HEAD_ROWS = 60
 _COLUMNS_SEEN = 60
@@ -38,11 +38,12 @@ class Layout:
     notices: list[Notice]
 
 
-def find_layout(head: Sequence[Row], options: ReadOptions, known_columns: Sequence[str]) -> Layout:
+def find_layout(head: Sequence[Row], request: ReadRequest) -> Layout:
     """`head` has no empty rows, and none that `skip_rows` passes over."""
     if not head:
         raise no_rows()
-    profile = _Profile(head, known_columns)
+    options = request.options
+    profile = _Profile(head, request.known_columns, Spelling(missing=(*MISSING_WORDS, *options.missing_values)))
     start = 0 if options.skip_rows is not None else profile.start()
     header = profile.is_header(start) if options.header is None else options.header
     above, body = head[:start], head[start + header :]
@@ -55,10 +56,11 @@ def find_layout(head: Sequence[Row], options: ReadOptions, known_columns: Sequen
     if not any(cell.strip() for row in body for cell in row.cells[len(names) :]):
         names += [""] * (width - len(names))
     if above and not header and above[-1].line + 1 == body[0].line and width == 2 and options.header is None:
-        raise InvalidInput(
+        raise unsettled(
             "ambiguous_header",
             f"Line {above[-1].line:,} may be a title, or the name of a single column. Say which with `skip_rows` or "
             "`separator`.",
+            "skip_rows",
         )
     notices = []
     if above:
@@ -88,16 +90,17 @@ def _row_names_lack_a_name(names: Sequence[str], body: Sequence[Row]) -> bool:
 class _Profile:
     """Compares each of the first rows with those below it."""
 
-    def __init__(self, rows: Sequence[Row], known_columns: Sequence[str]) -> None:
+    def __init__(self, rows: Sequence[Row], known_columns: Sequence[str], spelling: Spelling) -> None:
         self.rows, self.width = rows, usual_width(rows)
         self.known = {name.casefold() for name in known_columns}
         half = _COLUMNS_SEEN // 2
         seen = sorted({*range(min(half, self.width)), *range(max(0, self.width - half), self.width)})
         self.cells = [[row.cells[at].strip() if at < len(row.cells) else "" for at in seen] for row in rows]
-        kinds = {cell: kind_of(cell, EITHER) for cell in set().union(*self.cells)}
+        texts = list(set().union(*self.cells))
+        kinds = dict(zip(texts, read_cells(ListedStrings(texts), spelling).kinds.tolist(), strict=True))
         self.missing = {cell for cell, kind in kinds.items() if kind == MISSING}
         self.words = {cell for cell, kind in kinds.items() if kind >= AMOUNT}
-        self.dates = {cell for cell, kind in kinds.items() if kind == DATE}
+        self.dates = {cell for cell, kind in kinds.items() if DATE <= kind < SPOILT}
         fills = sorted(len(cells) - cells.count("") for cells in self.cells)
         self.usual_fill = fills[len(fills) // 2]
 
@@ -120,10 +123,11 @@ class _Profile:
     def is_header(self, at: int) -> bool:
         verdict = self._is_known(at) or self._looks_like_header(at)
         if verdict is None:
-            raise InvalidInput(
+            raise unsettled(
                 "ambiguous_header",
                 f"Line {self.rows[at].line:,} may hold the names of the columns or the first row of data. "
                 "Say which with `header`.",
+                "header",
             )
         return verdict
 
@@ -146,7 +150,7 @@ class _Profile:
     def _is_known(self, at: int) -> bool:
         if not self.known:
             return False
-        found = self.known.intersection(tidy_name(cell).casefold() for cell in self.rows[at].cells)
+        found = self.known.intersection(tidied(cell).casefold() for cell in self.rows[at].cells)
         # Names that are numbers turn up in data too, but not all of them at once.
         return found == self.known or (2 * len(found) >= len(self.known) and not self.words.isdisjoint(found))
 

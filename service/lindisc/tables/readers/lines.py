@@ -1,15 +1,14 @@
-"""Cuts a UTF-8 file into runs of whole rows."""
+"""Cuts a UTF-8 file into runs of whole lines."""
 
 import codecs
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lindisc.errors import InvalidInput, TooLarge
+from lindisc.errors import TooLarge
+from lindisc.tables.readers.packing import wrong_encoding
 
 _WINDOW = 1 << 18
 
@@ -18,39 +17,37 @@ class Lines(NamedTuple):
     data: bytes
     first: int
     """The number of its first line, from 1."""
-    ends: int
-    """How many line ends it holds."""
-    strict: bool
-    """Every quote is where RFC 4180 allows one."""
 
 
-def read_lines(path: Path, size: int, longest: int, separator: str | None = None, skip: int = 0) -> Iterator[Lines]:
-    """Runs of about `size` bytes from line `skip` + 1 on. Given a separator, it never cuts inside a quoted cell."""
+Completion = Callable[[Lines, Iterator[bytes]], bytes]
+"""Given a run and the lines after it, takes as many as finish its last row."""
+
+
+def read_lines(
+    path: Path, size: int, longest: int, skip: int = 0, complete: Completion | None = None
+) -> Iterator[Lines]:
+    """Runs of about `size` bytes from line `skip` + 1 on."""
     with path.open("rb") as file:
-        position = _start_of_line(path, skip + 1)
-        line, wanted, end = skip + 1, size, path.stat().st_size
-        while position < end:
-            # Reading up to a line's end saves copying the run to cut it.
-            file.seek(position + wanted)
-            length = wanted + len(file.readline(1 << 12))
+        position, line = _start_of_line(path, skip + 1), skip + 1
+
+        def following() -> Iterator[bytes]:
+            while file.tell() - position < size + longest and (text := file.readline(longest)):
+                yield text
+
+        while True:
+            # Finding the line's end first saves copying the run to cut it.
+            file.seek(position + size)
+            rest = file.readline(longest)
             file.seek(position)
-            data = file.read(length)
-            at_end = position + length >= end
-            cut = len(data) if at_end else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-            strict = True
-            if separator and cut and b'"' in data:
-                cut, strict = _outside_quotes(data, cut, separator)
-                if not cut and (at_end or wanted >= longest):
-                    message = f"A quote in the row on line {line:,} is not closed. Inside quotes, write a quote twice."
-                    raise InvalidInput("malformed_row", message)
-            if cut:
-                _check_utf8(data := data[:cut], line)
-                yield (run := Lines(data, line, _count_line_ends(data), strict))
-                position, line, wanted = position + cut, line + run.ends, size
-            elif wanted < longest:
-                wanted = min(4 * wanted, longest)
-            else:
+            if not (data := file.read(size + len(rest))):
+                return
+            if len(rest) == longest:
+                line += line_ends(data)
                 raise TooLarge("row_too_long", f"Line {line:,} is longer than the limit of {longest:,} bytes.")
+            whole = complete(Lines(data, line), following()) if complete else data
+            _check_utf8(whole, line)
+            yield Lines(whole, line)
+            position, line = file.tell(), line + line_ends(whole)
 
 
 def _start_of_line(path: Path, line: int) -> int:
@@ -63,41 +60,18 @@ def _start_of_line(path: Path, line: int) -> int:
         return start
 
 
-def windows(data: bytes, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
+def windows(data: bytes, overlap: int = 0) -> Iterator[np.ndarray]:
     """The bytes in parts that fit the processor's cache, where comparing them is several times quicker."""
     codes = np.frombuffer(data, np.uint8)
     return (codes[start : start + _WINDOW + overlap] for start in range(0, len(codes), _WINDOW))
 
 
-def _count_line_ends(data: bytes) -> int:
-    return sum(int(np.count_nonzero(part == ord("\n"))) for part in windows(data)) + lone_returns(data)
-
-
-def lone_returns(data: bytes) -> int:
-    """How many lines end in a carriage return alone."""
+def line_ends(data: bytes) -> int:
+    count = sum(int(np.count_nonzero(part == ord("\n"))) for part in windows(data))
     if b"\r" not in data:
-        return 0
-    found = ((part[:-1] == ord("\r")) & (part[1:] != ord("\n")) for part in windows(data, 1))
-    return sum(map(int, map(np.count_nonzero, found))) + data.endswith(b"\r")
-
-
-def _outside_quotes(data: bytes, cut: int, separator: str) -> tuple[int, bool]:
-    """The end of the last whole row at or before `cut`, and whether the quotes up to there are strict."""
-    codes = np.frombuffer(data, np.uint8, cut)
-    quotes = np.flatnonzero(codes == ord('"'))
-    borders = np.zeros(256, bool)
-    borders[list(f'{separator}"\r\n'.encode())] = True
-    outer_neighbours = np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1])
-    if len(quotes) % 2 == 0 and borders[codes.take(outer_neighbours, mode="clip")].all():
-        return cut, True
-    # A quote opens a cell only at its start, and one that spans lines must close at its end.
-    stop = re.escape(separator) + r"\r\n"
-    cell = rf'[ ]*+"(?:[^"]++|"")*+"[ ]*?(?![^{stop}])|[ ]*+"(?:[^"\r\n]++|"")*+"[^{stop}]*+|(?![ ]*+")[^{stop}]*+'
-    if separator == " ":
-        cell = cell.replace("[ ]*+", "")
-    rows = re.compile(rf"(?:(?>{cell})(?:{re.escape(separator)}(?>{cell}))*+(?:\r\n?|\n|\Z))*+".encode())
-    match = rows.match(data, 0, cut)
-    return match.end() if match else 0, False
+        return count
+    alone = ((part[:-1] == ord("\r")) & (part[1:] != ord("\n")) for part in windows(data, 1))
+    return count + sum(map(int, map(np.count_nonzero, alone))) + data.endswith(b"\r")
 
 
 def _check_utf8(data: bytes, first_line: int) -> None:
@@ -105,12 +79,4 @@ def _check_utf8(data: bytes, first_line: int) -> None:
         if not data.isascii():
             data.decode()
     except UnicodeDecodeError as error:
-        raise wrong_encoding("UTF-8", f" (line {first_line + _count_line_ends(data[: error.start]):,})") from None
-
-
-def wrong_encoding(encoding: str, where: str = "") -> InvalidInput:
-    return InvalidInput(
-        "wrong_encoding",
-        f"The file is not {encoding} text{where}. If it is text, name its `encoding`, such as cp1252 or utf-16. "
-        "The other formats are Parquet, Arrow and xlsx.",
-    )
+        raise wrong_encoding("UTF-8", f" (line {first_line + line_ends(data[: error.start]):,})") from None

@@ -2,23 +2,25 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, Self
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lindisc.errors import Conflict, InvalidInput, Notice, listed, quoted
-from lindisc.tables.readers.chunks import ArrowChunk, family
-from lindisc.tables.readers.convert import survey
-from lindisc.tables.readers.options import Ingested, ReadLimits
-from lindisc.tables.readers.parquet import SMALLER_GROUPS, parquet_batches, row_groups, schema_of
-from lindisc.tables.readers.source import PIECE_BYTES, check_memory, unique_names
-from lindisc.tables.readers.typed import reading, typed_source
-from lindisc.tables.table import Column, Table
+from lindisc.errors import Conflict, InvalidInput, listed, quoted
+from lindisc.tables.batches import Batch
+from lindisc.tables.frames import Names
+from lindisc.tables.readers.opened import PIECE_BYTES, ReadRequest, Task, unique_names
+from lindisc.tables.readers.parquet import SMALLER_GROUPS, parquet_runs, row_groups, schema_of
+from lindisc.tables.readers.survey import Surveyed, survey
+from lindisc.tables.readers.typed import Array, family, open_typed, period_of, period_starts, reading, typed_batch
+
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class _Version(NamedTuple):
@@ -56,7 +58,7 @@ def _footer(version: _Version) -> _Footer:
     return _Footer(metadata, schema, dict(zip(unique_names(schema.names)[0], schema.names, strict=True)))
 
 
-class _OpenFile(threading.local):
+class _LastFile(threading.local):
     """The file that this thread read last. With one for each chunk, many small files would use up the descriptors."""
 
     _version: _Version | None = None
@@ -68,76 +70,96 @@ class _OpenFile(threading.local):
         return self._file
 
 
-_OPEN_FILE = _OpenFile()
+_LAST_FILE = _LastFile()
+
+
+def _partitions(path: Path, root: Path) -> dict[str, str]:
+    """The cells that a file's folders named key=value give to all its rows."""
+    folders = (folder.partition("=") for folder in path.relative_to(root).parent.parts)
+    return {
+        unquote(key): "" if value == _NULL_PARTITION else unquote(value) for key, has, value in folders if has and key
+    }
+
+
+def _constant(text: str, rows: int) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int8()), rows), [text])
 
 
 @dataclass(frozen=True)
-class LinkedPiece:
+class LinkedExtent:
     version: _Version
     groups: range
-    start: int
     count: int
-    columns: Mapping[str, Column] = field(repr=False)
+    partitions: Mapping[str, str]
 
-    def open(self) -> ArrowChunk:
-        """Each column is read when it is asked for, and the chunk keeps none."""
+    def open(self) -> Callable[[slice, Names], Batch]:
+        """Each column is read when it is asked for, and none is kept."""
         self.version.check()
+        return self._read
+
+    def _read(self, rows: slice, names: Names) -> Batch:
+        try:
+            with reading(f"The Parquet file {quoted(self.version.path.name)}"):
+                return typed_batch([self._column(name, rows) for name in names])
+        finally:
+            self.version.check()
+
+    def _column(self, name: str, rows: slice) -> Array:
         footer = _footer(self.version)
-
-        def array(name: str) -> pa.Array:
-            written = footer.written_names[name]
-            try:
-                with reading(f"The Parquet file {quoted(self.version.path.name)}"):
-                    file = _OPEN_FILE.of(self.version)
-                    column = file.read_row_groups(self.groups, [written], use_threads=False).column(written)
-                    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-            finally:
-                self.version.check()
-
-        return ArrowChunk(array, self.columns, self.start, as_found=True)
+        if (written := footer.written_names.get(name)) is None:
+            return _constant(self.partitions.get(name, ""), rows.stop - rows.start)
+        file = _LAST_FILE.of(self.version)
+        column = file.read_row_groups(self.groups, [written], use_threads=False).column(written)
+        if rows.stop - rows.start < self.count:
+            column = pa.concat_arrays(column[rows].chunks)  # A copy, since a view would keep the whole column alive.
+        frequency = period_of(footer.schema.field(written))
+        return period_starts(column, frequency) if frequency else column
 
 
-def describe_parquet(files: Sequence[Path], limits: ReadLimits) -> Ingested:
+def describe_parquet(files: Sequence[Path], root: Path, request: ReadRequest) -> Surveyed:
     """Reads the files once, in order, to judge their columns. Nothing is copied, so `max_bytes` does not apply."""
     if not files:
         raise InvalidInput("empty_file", "There are no Parquet files to read.")
-    versions = [_Version.of(path) for path in files]
+    versions, limits = [_Version.of(path) for path in files], replace(request.limits, max_bytes=2**63)
     schema = _common_schema(versions)
     for version in versions:
-        footer = _footer(version)
-        for group in row_groups(footer.metadata):
+        for group in row_groups(_footer(version).metadata):
             # A larger group would have to be read in many parts, each of which decodes all of it.
             size = max(8 * group.num_rows * len(schema), group.total_byte_size)
-            check_memory(3 * size, limits, f"A row group of {quoted(version.path.name)}", SMALLER_GROUPS)
+            limits.check_memory(3 * size, f"A row group of {quoted(version.path.name)}", SMALLER_GROUPS)
+    partitions = [_partitions(path, root) for path in files]
+    keys = list(dict.fromkeys(key for cells in partitions for key in cells if key not in schema.names))
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        for version in versions:
+    def runs() -> Iterator[Sequence[Array]]:
+        for version, cells in zip(versions, partitions, strict=True):
             try:
                 with reading(f"The Parquet file {quoted(version.path.name)}"):
-                    yield from parquet_batches(version.path, _footer(version).metadata, schema, limits)
+                    for columns in parquet_runs(version.path, _footer(version).metadata, schema, limits):
+                        yield [*columns, *(_constant(cells.get(key, ""), len(columns[0])) for key in keys)]
             finally:
                 version.check()
 
-    source = typed_source("parquet", schema, batches, replace(limits, max_bytes=2**63))
-    source.notices += _partition_notices(files, schema.names)
-    return survey(source, limits)
+    def unquoted(task: Task) -> Batch:
+        """A folder's name is text only because it must be, so year=2024 holds a number."""
+        batch = task()
+        return replace(batch, quoted=[column for column in batch.quoted if column < len(schema)])
+
+    fields = [*schema, *(pa.field(key, pa.string()) for key in keys)]
+    opened = open_typed("parquet", pa.schema(fields, schema.metadata), runs(), limits)
+    return survey(replace(opened, tasks=(partial(unquoted, task) for task in opened.tasks)), request)
 
 
-def open_parquet(files: Sequence[Path], columns: Sequence[Column]) -> Table:
-    """A piece is a row group, or several small ones in a row."""
-    by_name = {column.name: column for column in columns}
-    pieces, start = [], 0
+def linked_extents(files: Sequence[Path], root: Path, width: int) -> list[LinkedExtent]:
+    """Each is a row group, or several small ones in a row."""
+    extents = []
     for version in map(_Version.of, files):
-        footer = _footer(version)
-        if not footer.written_names.keys() >= by_name.keys():
-            raise _changed(version.path)
-        first, count, groups = 0, 0, row_groups(footer.metadata)
+        first, count, groups = 0, 0, row_groups(_footer(version).metadata)
         for end, group in enumerate(groups, 1):
             count += group.num_rows
-            if count and (16 * count * len(columns) >= PIECE_BYTES or end == len(groups)):
-                pieces.append(LinkedPiece(version, range(first, end), start, count, by_name))
-                first, start, count = end, start + count, 0
-    return Table(columns, pieces)
+            if count and (16 * count * width >= PIECE_BYTES or end == len(groups)):
+                extents.append(LinkedExtent(version, range(first, end), count, _partitions(version.path, root)))
+                first, count = end, 0
+    return extents
 
 
 def _changed(path: Path) -> Conflict:
@@ -162,17 +184,8 @@ def _common_schema(versions: Sequence[_Version]) -> pa.Schema:
                     f"Column {quoted(found.name)} holds {family(known.type)} values in {quoted(origin.path.name)} but "
                     f"{family(found.type)} values in {quoted(version.path.name)}."
                 )
-    return pa.schema(known for known, _ in fields.values())
+    return pa.schema((known for known, _ in fields.values()), _footer(first).schema.metadata)
 
 
 def _differ(how: str) -> InvalidInput:
     return InvalidInput("schemas_differ", f"{how} All the files must have the same columns.")
-
-
-def _partition_notices(files: Sequence[Path], names: Sequence[str]) -> list[Notice]:
-    keys = {folder.partition("=")[0] for path in files for folder in path.parent.parts if "=" in folder} - set(names)
-    message = (
-        f"Folders named key=value are not read as columns, so the table lacks {listed(sorted(keys))}. "
-        "To use them, write them into the files."
-    )
-    return [Notice("partitions_ignored", message)] if keys else []

@@ -1,155 +1,145 @@
 """Reads one sheet of an xlsx workbook."""
 
+import io
 import re
 import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import Any
 
-import fastexcel
-import numpy as np
-import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from lindisc.errors import InvalidInput, Notice, listed, quoted
+from lindisc.errors import Notice, listed, quoted
+from lindisc.schemas.datasets import FileReading
+from lindisc.tables.batches import Batch, batch_of_values
+from lindisc.tables.cells import Spelling, cell_text
 from lindisc.tables.readers.layout import HEAD_ROWS, Row, find_layout
-from lindisc.tables.readers.options import Reading, ReadLimits, ReadOptions
-from lindisc.tables.readers.source import (
-    Block,
-    Source,
-    Task,
-    block_rows,
-    check_memory,
-    check_size,
-    check_width,
-    damaged,
-    no_rows,
-)
+from lindisc.tables.readers.opened import OpenFile, ReadLimits, ReadRequest, damaged, no_rows, unsettled
+from lindisc.tables.readers.packing import member_name, unpacking
 
 _WHAT = "The workbook"
-_CELL_BYTES = 250
-"""The library lays out the whole rectangle that a sheet's cells span, and it is then held as text and as floats."""
+_CELL_BYTES = 120
+"""The library lays out the whole rectangle that a sheet's cells span, and it is then held as Python's values."""
 
-_CELL_NAME = re.compile(rb""" r=["']([A-Za-z]{1,3})([0-9]{1,9})""")
-_SHARED_STRING = re.compile(rb""" t="s"[^<>]{0,20}><v>([0-9]{1,9})<""")
-_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, IndexError, RuntimeError, ValueError)
-_ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
+_NEAR = 26 * 10_000
+_FAR_CELL = re.compile(rb""" r=["']((?:[A-Za-z]{2,3}[0-9]|[A-Za-z][0-9]{5})[0-9]*+)["'][^<>]*+(?<!/)><(?!/)""")
+"""A cell that holds something, past the first 26 columns or 9,999 rows. An empty one may have a style anywhere."""
+_SHARED_STRING = re.compile(rb""" t=["']s["'][^<>]*+><(?:\w+:)?v>([0-9]{1,9})<""")
+_NO_MISSING_WORDS = Spelling(missing=())
 
 
-def open_sheet(path: Path, options: ReadOptions, limits: ReadLimits, known_columns: Sequence[str]) -> Source:
+def open_sheet(path: Path, request: ReadRequest) -> OpenFile:
+    options, limits = request.options, request.limits
     try:
-        _check_room(path, limits)
-        book = fastexcel.read_excel(path.read_bytes())
-        sheet, notices = _choose(book, options.sheet)
-        check_width(sheet.width, limits)
-        cells, height = _cells(book, sheet), sheet.height
-    except _DAMAGE as error:
+        book = CalamineWorkbook.from_filelike(_repacked(path, limits))
+        sheet, tables, notices = _choose(book, options.sheet)
+        limits.check_width(sheet.width)
+        grid: list[list[Any]] = sheet.to_python(empty_as_none=True)
+        merged = sheet.merged_cell_ranges
+    except (CalamineError, OverflowError) as error:
         raise damaged(_WHAT, error) from None
-    starts = np.arange(sheet.width)[:, None] * height
-    filled = (cells.str.strip_chars().fill_null("") != "").to_numpy().reshape(-1, height).any(axis=0)
-    rows = np.flatnonzero(filled)
-    rows = rows[rows >= (options.skip_rows or 0)]
-    head = [Row(row + 1, cells.gather(starts[:, 0] + row).fill_null("").to_list()) for row in rows[:HEAD_ROWS].tolist()]
-    layout = find_layout(head, options, known_columns)
-    rows = rows[rows >= layout.body[0].line - 1]
-
-    def block(some: np.ndarray) -> Block:
-        texts = cells.gather((starts + some).ravel())
-        return Block(len(some), text_columns=range(len(starts)), texts=texts, lines=(some + 1).tolist())
-
-    def tasks(_: frozenset[int]) -> Iterator[Task]:
-        step = block_rows(len(starts), limits)
-        return (partial(block, rows[start : start + step]) for start in range(0, len(rows), step))
-
-    reading = Reading("xlsx", header=layout.header, skip_rows=layout.skip_rows, sheet=sheet.name)
-    return Source(layout.names, tasks, reading, notices + layout.notices)
-
-
-def _check_room(path: Path, limits: ReadLimits) -> None:
-    check = partial(check_memory, limits=limits, what=_WHAT, way_out="Save the sheet as CSV, which streams.")
-    with zipfile.ZipFile(path) as archive:
-        members = archive.infolist()
-        if not any(member.filename.lower() == "xl/workbook.xml" for member in members):
-            raise InvalidInput(
-                "unsupported_format", "The file is a zip archive, but no xlsx workbook. Unpack it first."
-            )
-        size = sum(member.file_size for member in members)
-        check_size(size, limits)
-        check(2 * size)
-        shared = [member for member in members if "sharedstrings" in member.filename.lower()]
-        lengths = [len(text) for member in shared for text in archive.read(member).split(b"</si>")]
-        for member in members:
-            with archive.open(member) as part:
-                cells, text_bytes = _extent(part, lengths)
-            check_size(text_bytes, limits)
-            check(2 * size + _CELL_BYTES * cells + 4 * text_bytes)
-
-
-def _extent(part: IO[bytes], shared_lengths: Sequence[int]) -> tuple[int, int]:
-    """The cells in the rectangle that a sheet spans, and the bytes of the shared strings that they repeat."""
-    columns, rows, text_bytes, tail = {b"A"}, 1, 0, b""
-    while text := part.read(1 << 20):
-        text = tail + text
-        if found := _CELL_NAME.findall(text):
-            letters, numbers = zip(*found, strict=True)
-            columns, rows = columns.union(letters), max(rows, *map(int, set(numbers)))
-        text_bytes += sum(shared_lengths[int(index)] for index in _SHARED_STRING.findall(text))
-        tail = text[-40:]
-    return rows * max(map(_column_number, columns)), text_bytes
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters.upper())))
-
-
-def _load(book: fastexcel.ExcelReader, name: str, as_type: fastexcel.DType) -> fastexcel.ExcelSheet:
-    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=as_type)
-
-
-def _choose(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[fastexcel.ExcelSheet, list[Notice]]:
-    """The named sheet, or else the only visible one that holds a table."""
-    names = book.sheet_names
-    if wanted is not None:
-        names = [name for name in names if name.casefold() == wanted.casefold()]
-        if not names:
-            message = f"No `sheet` is called {quoted(wanted)}. There are {listed(book.sheet_names)}."
-            raise InvalidInput("unknown_sheet", message)
-    chosen = None
-    for name in names:
-        sheet = _load(book, name, "string")
-        if not (sheet.height and sheet.width) or (wanted is None and sheet.visible != "visible"):
+    top, left = sheet.start or (0, 0)
+    lines = [
+        line for line, row in enumerate(grid, top + 1) if line > (options.skip_rows or 0) and any(map(_is_filled, row))
+    ]
+    head = [
+        Row(line, [cell_text(cell, _NO_MISSING_WORDS) or "" for cell in grid[line - top - 1]])
+        for line in lines[:HEAD_ROWS]
+    ]
+    layout = find_layout(head, request)
+    lines = lines[lines.index(layout.body[0].line) :]
+    for (first_row, first_column), (last_row, last_column) in merged:
+        row, column = first_row - top, first_column - left
+        if first_row + 1 < lines[0] <= last_row + 1 or not (0 <= row < len(grid) and 0 <= column < sheet.width):
             continue
+        if first_row + 1 >= lines[0]:
+            for cells in grid[row : last_row - top + 1]:
+                cells[column : last_column - left + 1] = [grid[row][column]] * len(
+                    cells[column : last_column - left + 1]
+                )
+        elif layout.header and first_row + 1 < head[len(head) - len(layout.body) - 1].line == last_row + 1:
+            layout.names[column] = str(grid[row][column] or "")  # A name that spans the two rows of a header.
+
+    def batch(some: Sequence[int]) -> Batch:
+        columns = list(zip(*(grid[line - top - 1] for line in some), strict=True))
+        return replace(batch_of_values(columns, len(some)), quoted=(), lines=some)
+
+    step = limits.batch_rows(sheet.width)
+    tasks = (partial(batch, lines[start : start + step]) for start in range(0, len(lines), step))
+    reading = FileReading(
+        format="xlsx", header=layout.header, skip_rows=layout.skip_rows, sheet=sheet.name, sheets=tables
+    )
+    return OpenFile(layout.names, tasks, reading, notices + layout.notices)
+
+
+def _is_filled(cell: object) -> bool:
+    return bool(cell.strip()) if isinstance(cell, str) else cell is not None
+
+
+def _repacked(path: Path, limits: ReadLimits) -> io.BytesIO:
+    """The parts that hold cells, once they are known to fit. Errors become text, since the library knows only some."""
+    check = partial(limits.check_memory, what=_WHAT, way_out="Save the sheet as CSV, which streams.")
+    with unpacking(_WHAT), zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy := io.BytesIO(), "w") as plain:
+        members = {member_name(member): member for member in archive.infolist()}
+        members = {name: member for name, member in members.items() if name.lower().endswith((".xml", ".rels"))}
+        size = sum(member.file_size for member in members.values())
+        limits.check_size(size)
+        check(3 * size)
+        shared = (archive.read(member) for name, member in members.items() if "sharedstrings" in name.lower())
+        lengths = [len(text) for part in shared for text in re.split(rb"</(?:\w+:)?si>", part)]
+        for name, member in members.items():
+            part = archive.read(member)
+            if b"sheetData" in part:
+                cells, text_bytes = _cells_spanned(part), len(part) // 20 * max(lengths, default=0)
+                if text_bytes > min(limits.max_bytes, limits.memory // 8):
+                    text_bytes = sum(
+                        sum(lengths[int(index) : int(index) + 1]) for index in _SHARED_STRING.findall(part)
+                    )
+                limits.check_size(text_bytes)
+                check(3 * size + _CELL_BYTES * cells + 3 * text_bytes)
+                part = part.replace(b' t="e"', b' t="str"')
+            plain.writestr(name, part)
+    copy.seek(0)
+    return copy
+
+
+def _cells_spanned(sheet: bytes) -> int:
+    """At most."""
+    far = b" ".join(_FAR_CELL.findall(sheet)).upper()
+    if not far:
+        return min(_NEAR, len(sheet))
+    rows = max(set(far.translate(None, b"ABCDEFGHIJKLMNOPQRSTUVWXYZ").split()), key=int)
+    letters = max(set(far.translate(None, b"0123456789").split()), key=lambda name: (len(name), name))
+    columns = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
+    return max(int(rows), min(sheet.count(b"row "), 10_000)) * columns
+
+
+def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[str], list[Notice]]:
+    """The named sheet, or else the only visible one that holds a table; and the names of those on offer."""
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    names = (
+        visible if wanted is None else [sheet.name for sheet in sheets if sheet.name.casefold() == wanted.casefold()]
+    )
+    if wanted is not None and not names:
+        message = f"No `sheet` is called {quoted(wanted)}. There are {listed(book.sheet_names)}."
+        raise unsettled("unknown_sheet", message, "sheet", book.sheet_names)
+    chosen = None
+    for sheet in (book.get_sheet_by_name(name, load_merged_cells=True) for name in names):
         if chosen is not None and _is_table(chosen) and _is_table(sheet):
             message = f"The workbook has several tables. Choose one of {listed(names)} with `sheet`."
-            raise InvalidInput("ambiguous_sheet", message)
-        if chosen is None or _is_table(sheet):
+            raise unsettled("ambiguous_sheet", message, "sheet", names)
+        if sheet.height and sheet.width and (chosen is None or _is_table(sheet)):
             chosen = sheet
     if chosen is None:
         raise no_rows()
     others = [name for name in names if name != chosen.name]
     message = f"Sheet {quoted(chosen.name)} was read. Choose {listed(others)} with `sheet`."
-    return chosen, [Notice("other_sheets", message)] if others else []
+    return chosen, visible, [Notice("other_sheets", message)] if others else []
 
 
-def _is_table(sheet: fastexcel.ExcelSheet) -> bool:
+def _is_table(sheet: CalamineSheet) -> bool:
     """A cover or a page of notes has one column, or a line or two."""
     return sheet.width > 1 and sheet.height > 2
-
-
-def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.Series:
-    """All the cells as text, column after column."""
-    batch, errors = sheet.to_arrow_with_errors()
-    texts = pl.concat(pl.DataFrame(batch).get_columns(), rechunk=True)
-    # As text, the library rounds numbers to nine decimals.
-    numbers = pl.concat(pl.DataFrame(_load(book, sheet.name, "float").to_arrow()).get_columns(), rechunk=True)
-    rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    texts = numbers.cast(pl.String).zip_with(rounded, texts)
-    if errors:
-        # It also reads a cell such as #DIV/0! as empty.
-        failed = errors.errors
-        places = [error.offset_position[1] * batch.num_rows + error.offset_position[0] for error in failed]
-        kinds = [error.detail.rpartition("Error(")[2].rstrip(")'") for error in failed]
-        patch = pl.Series([None], dtype=pl.String).new_from_index(0, len(texts))
-        texts = patch.scatter(places, [_ERRORS.get(kind, "#VALUE!") for kind in kinds]).fill_null(texts)
-    return texts

@@ -1,64 +1,109 @@
-"""The table in an Arrow file that `ingest` wrote."""
+"""A table in the data folder: an Arrow file with one record, of a few long lists, for each batch of rows.
 
-from collections.abc import Mapping, Sequence
+So batches may differ in which columns need their text, and a wide table costs no more than a tall one.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from lindisc.errors import Conflict
-from lindisc.matrix.arrays import Floats
-from lindisc.tables.readers.chunks import ArrowChunk
-from lindisc.tables.table import Column, Table
+from lindisc.matrix.compressed import CompressedMatrix
+from lindisc.tables.batches import Batch
+from lindisc.tables.frames import Names
+from lindisc.tables.readers.typed import ArrowStrings, strings_of, typed_batch
+
+_LISTS = {
+    "rows": pa.int64(),
+    "number_slots": pa.int32(),
+    "numbers": pa.float64(),
+    "code_slots": pa.int32(),
+    "codes": pa.int32(),
+    "dated": pa.int32(),
+    "sparse": pa.int64(),  # The column and the width of the one sparse column that a table may have.
+    "indptr": pa.int64(),
+    "indices": pa.int32(),
+    "values": pa.float64(),
+    "levels": pa.large_string(),
+}
+_SCHEMA = pa.schema((name, pa.large_list(kind)) for name, kind in _LISTS.items())
 
 
-@dataclass(frozen=True, kw_only=True)
-class _StoredChunk(ArrowChunk):
-    batch: pa.RecordBatch
+class Writer:
+    def __init__(self, target: Path) -> None:
+        self._files = ExitStack()
+        sink = self._files.enter_context(pa.OSFile(str(target), "wb"))
+        self._writer = self._files.enter_context(pa.ipc.new_file(sink, _SCHEMA))
 
-    def matrix(self, names: tuple[str, ...]) -> Floats:
-        """Columns of doubles are taken together. Neighbours need no copy, which would take longer than solving."""
-        index = {name: position for position, name in enumerate(self.batch.schema.names)}
-        positions = [index[name] for name in names]
-        chosen = self.batch.select(positions)
-        if not all(map(pa.float64().equals, chosen.schema.types)):
-            return super().matrix(names)
-        first, last = (chosen.column(end).buffers()[1].address for end in (0, -1))
-        size = 8 * chosen.num_rows
-        if positions == list(range(positions[0], positions[-1] + 1)) and last - first == size * (len(names) - 1):
-            doubles = np.frombuffer(pa.foreign_buffer(first, size * len(names), base=chosen))
-            doubles.flags.writeable = False
-            return doubles.reshape(len(names), -1).T
-        copied: Floats = chosen.to_tensor(null_to_nan=True, row_major=False).to_numpy()
-        return copied
+    def write(self, batch: Batch) -> None:
+        arrays: list[ArrayLike] = [batch.rows, batch.number_slots, batch.numbers, batch.code_slots, batch.codes]
+        arrays.append(batch.dated)
+        for column, cells in batch.sparse.items():
+            arrays += [[column, cells.width], cells.indptr, cells.indices, cells.values]
+        arrays += [[]] * (len(_LISTS) - 1 - len(arrays))
+        lists = [_wrapped(np.ravel(array), kind) for array, kind in zip(arrays, _LISTS.values(), strict=False)]
+        levels = batch.levels
+        lists.append(
+            levels.array if isinstance(levels, ArrowStrings) else pa.array(levels.to_list(), pa.large_string())
+        )
+        records = [
+            pa.LargeListArray.from_arrays(_wrapped(np.array([0, len(each)]), pa.int64()), each) for each in lists
+        ]
+        self._writer.write_batch(pa.RecordBatch.from_arrays(records, schema=_SCHEMA))
+
+    def close(self) -> None:
+        self._files.close()
+
+
+def _wrapped(values: np.ndarray, kind: pa.DataType) -> pa.Array:
+    values = np.ascontiguousarray(values, kind.to_pandas_dtype())
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
+
+
+def _unpacked(record: pa.RecordBatch) -> Batch:
+    *lists, levels = (column.values for column in record.columns)
+    (rows,), number_slots, numbers, code_slots, codes, dated, place, *cells = (each.to_numpy() for each in lists)
+    sparse = {int(place[0]): CompressedMatrix(cells[0], cells[1], cells[2], int(place[1]))} if len(place) else {}
+    numbers, codes = numbers.reshape(-1, rows), codes.reshape(-1, rows)
+    return Batch(
+        int(rows), number_slots, numbers, code_slots, codes, strings_of(levels), dated, sparse, has_values=True
+    )
 
 
 @dataclass(frozen=True)
-class StoredPiece:
+class StoredExtent:
     path: Path
-    batch: int
-    start: int
+    index: int
     count: int
-    columns: Mapping[str, Column] = field(repr=False)
+    positions: Mapping[str, int] | None = field(repr=False)
+    """Of the columns in a batch. None in stored format 1, whose file has an Arrow column for each."""
 
-    def open(self) -> ArrowChunk:
+    def open(self) -> Callable[[slice, Names], Batch]:
         with _mapped(self.path) as mapping:
-            batch = pa.ipc.open_file(mapping).get_batch(self.batch)
-        decimal = batch.schema.metadata[b"decimal"].decode() or None
-        return _StoredChunk(batch.column, self.columns, self.start, decimal, batch=batch)
+            record = pa.ipc.open_file(mapping).get_batch(self.index)
+        if (positions := self.positions) is None:
+            return lambda rows, names: typed_batch(record.select(names)[rows].columns)
+        batch = _unpacked(record)
+        return lambda rows, names: batch.select([positions[name] for name in names]).take(rows)
 
 
-def open_stored(path: Path, columns: Sequence[Column]) -> Table:
-    by_name = {column.name: column for column in columns}
+def stored_extents(path: Path, names: Sequence[str], positions: Sequence[int] | None) -> list[StoredExtent]:
+    by_name = None if positions is None else dict(zip(names, positions, strict=True))
     with _mapped(path) as mapping:
         reader = pa.ipc.open_file(mapping)
-        counts = [reader.get_batch(batch).num_rows for batch in range(reader.num_record_batches)]
-    pieces, start = [], 0
-    for batch, count in enumerate(counts):
-        pieces.append(StoredPiece(path, batch, start, count, by_name))
-        start += count
-    return Table(columns, pieces)
+        records = map(reader.get_batch, range(reader.num_record_batches))
+        counts = [record.num_rows if by_name is None else record["rows"].values[0].as_py() for record in records]
+    return [StoredExtent(path, index, count, by_name) for index, count in enumerate(counts)]
+
+
+def first_format_decimal(path: Path) -> str:
+    with _mapped(path) as mapping:
+        return str(pa.ipc.open_file(mapping).schema.metadata[b"decimal"].decode())
 
 
 def _mapped(path: Path) -> pa.MemoryMappedFile:
