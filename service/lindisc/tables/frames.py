@@ -9,6 +9,7 @@ import numpy as np
 from lindisc.errors import Fault, InvalidInput, quoted
 from lindisc.matrix.arrays import Floats, Integers, Mask
 from lindisc.matrix.compressed import CompressedMatrix
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.tables.batches import Batch, batch_of_values
 from lindisc.tables.cells import cell_text
 from lindisc.tables.conversions import BadCell, Spellings, as_dates, as_numbers, as_texts, as_written
@@ -200,7 +201,7 @@ class TakenFrame(Frame):
         return self._whole.pointer(int(self._rows[row]), name)
 
     def _read_matrix(self, names: Names) -> Floats:
-        return self._whole.matrix(names)[self._rows]
+        return DenseMatrix(self._whole.matrix(names)).take(self._rows).values
 
     def _read_texts(self, name: str) -> Texts:
         texts = self._whole.texts(name)

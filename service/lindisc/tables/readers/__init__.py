@@ -1,1 +1,1 @@
-"""Reads files into typed tables. The only package that imports pyarrow and polars."""
+"""Reads files into typed tables. The only package that imports pyarrow."""
