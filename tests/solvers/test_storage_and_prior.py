@@ -28,10 +28,10 @@ SOLVERS = {
 
 
 def table(count, classes):
-    """Numbers, one of them a timestamp, beside the levels of a category and an empty column."""
+    """Numbers, one of them a timestamp, beside the levels of a category and many empty columns."""
     x, labels = blobs(count, 4, classes, apart=0.5)
     x[:, 0] += 1.7e9
-    return np.column_stack([x, np.eye(6)[np.random.default_rng(1).integers(5, size=count)]]), labels
+    return np.column_stack([x, np.eye(60)[np.random.default_rng(1).integers(5, size=count)]]), labels
 
 
 def in_form(form, problem):

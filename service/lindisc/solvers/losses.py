@@ -213,7 +213,7 @@ class Softmax:
         rivals, own_odds = p.sum(axis=0), _exp(-top)
         value = block.weighted(np.log1p(rivals + (own_odds - 1)) + top).sum()
         total = rivals + own_odds
-        p /= total
+        p *= 1 / total
         derivative = p.copy()
         p[own], derivative[own] = own_odds / total, -rivals / total
         return Terms(value, block.weighted(derivative), -rival.max(), lambda: block.weighted(p * (1 - p)), p)

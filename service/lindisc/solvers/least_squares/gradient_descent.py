@@ -57,6 +57,8 @@ class _Quadratic:
 
     def steepest_curvature(self) -> float:
         """The largest eigenvalue, by power iteration and with room for its error."""
+        if self.equations.wide and self.standardize:
+            return float(max(self.equations.spectrum.values.max(initial=0) ** 2 + self.penalty.max(), self.total))
         vector, largest = arbitrary_vectors(1, self.right_side.shape[1]), 1.0
         for _ in range(40):
             vector = self.direction(self.curvature(vector / np.linalg.norm(vector)))
@@ -83,6 +85,9 @@ def descend(
     advice = f"Keep it below {2 * safe_step:.3g}, or leave it out."
 
     a = quadratic.scaling.to_standard(steps.start(problem))
+    if steps.schedule == "automatic" and steps.standardize:
+        # Beside centred features the bias has its own minimum, and among many it would be the slowest to get there.
+        a[:, 0] = quadratic.equations.bias
     gradient = quadratic.curvature(a) - quadratic.right_side
     first = objective = quadratic.objective(a, gradient)
     slack = 1e-9 * (first + quadratic.at_zero)

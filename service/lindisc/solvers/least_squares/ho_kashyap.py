@@ -68,13 +68,15 @@ def train_ho_kashyap(problem: Problem, step: float, max_iterations: int | None, 
     open_questions = [(signs[index], shortfalls[index]) for index in np.flatnonzero(~separated)]
     if separated.all():
         separable, reason = True, "separated"
-    elif any(_overlap_shown(problem, samples, *question) for question in open_questions):
+    elif any(_overlap_shown(problem, samples, *each) for each in open_questions if not problem.budget.expired):
         separable = False
-    # Beside a far row b grows so slowly that it seems to have come to rest.
-    if reason == "objective" and sum(_gain_left(problem, samples, *each) for each in open_questions) > (
-        max(NEAR_MINIMUM, tolerance) * objectives.sum()
-    ):
-        reason = "stalled"
+    if reason == "objective":
+        # Beside a far row b grows so slowly that it seems to have come to rest.
+        gains = [_gain_left(problem, samples, *each) for each in open_questions if not problem.budget.expired]
+        if len(gains) < len(open_questions):
+            reason = "time_limit"
+        elif sum(gains) > max(NEAR_MINIMUM, tolerance) * objectives.sum():
+            reason = "stalled"
     converged = reason in ("separated", "objective")
     notices = [] if converged else [stopped_early("ho-kashyap", reason, history.iterations, _FASTER)]
     return Solution(

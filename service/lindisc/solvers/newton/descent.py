@@ -12,7 +12,7 @@ from lindisc.matrix.arrays import Floats
 from lindisc.solvers.losses import Loss
 from lindisc.solvers.newton.design import Design
 from lindisc.solvers.newton.directions import Directions
-from lindisc.solvers.newton.hessian import Form, Hessian, Inverse, hessian_cells
+from lindisc.solvers.newton.hessian import Form, Hessian, Inverse, Precision, hessian_cells
 from lindisc.solvers.newton.line_search import search_line
 from lindisc.solvers.newton.optimality import Check
 from lindisc.solvers.newton.passes import Search, Sums, block_sums
@@ -40,6 +40,8 @@ class Method:
     """(1 + d,) the p of Σ p·a² whose minimum is wanted in the end."""
     directions: Directions
     form: Form
+    precision: Precision
+    """To begin with."""
     may_couple: bool
     """Whether there is room for the exact Hessian, should one for each class not do."""
     max_iterations: int
@@ -67,7 +69,7 @@ class Descent:
         self.history: list[float] = []
         """The objective after each step, with the method's penalty."""
         self._unit_steps = method.directions.takes_unit_steps
-        self.form, self._factored = method.form, False
+        self.form, self._precision = method.form, method.precision
         self._gap = self._proved_gap = math.inf
 
     def begin(self) -> Search[None]:
@@ -117,11 +119,11 @@ class Descent:
                 return "time_limit"
             allowed = np.clip(10 * self._gap / value, *_CHECKED_GAPS) if self.form == "exact" else _NEAR_ENOUGH
             vectors = penalty, design.variance, design.offset
-            self._factored |= reason == "stalled"
-            verdict = yield from Check(self.loss, self.a, *vectors, self.form, self._factored, allowed * value).run()
+            factored = self._precision == "factored" or reason == "stalled"
+            verdict = yield from Check(self.loss, self.a, *vectors, self.form, factored, allowed * value).run()
             assert verdict.sums.hessian is not None
             self.sums, self.singular = verdict.sums, verdict.inverse.null is not None
-            self._factored = verdict.sums.hessian.factored
+            self._precision = verdict.sums.hessian.precision
             if verdict.gap <= max(allowed * value, min(10 * self._gap, tolerance * value)):
                 # A diagonal cannot show a weak direction, so where the penalty can prove the minimum, it must.
                 if self.form != "diagonal" or not penalty[1:].all() or reason != "objective" or not tolerance:
@@ -147,6 +149,10 @@ class Descent:
                 return "time_limit"
             value, gradient = self.objective(penalty), self.sums.gradient + 2 * penalty * self.a
             if inverse is None or self.age == 0:
+                if self.hessian and self.hessian.too_coarse:
+                    self._precision = "double"
+                    yield from self.restart(self.a)
+                    continue
                 directions, inverse = method.directions(), self._invert(penalty)
             direction, gap = directions.choose(self.a, gradient, inverse)
             require_finite(value + gap)
@@ -221,7 +227,7 @@ class Descent:
         self.sums = replace(self.sums, value=loss, gradient=-2 * penalty * self.a)
 
     def _question(self, a: Floats, measure: bool) -> partial[Sums]:
-        return partial(block_sums, self.loss, a, self.form if measure else None, self._factored)
+        return partial(block_sums, self.loss, a, self.form if measure else None, self._precision)
 
     def _arrive(self, a: Floats, sums: Sums) -> None:
         self.a, self.sums = a, sums
@@ -239,7 +245,7 @@ class Descent:
         (outputs, size), rows = self.a.shape, self.method.design.rows
         if form == "diagonal":
             return 40
-        if self._factored or (self.loss.reaches_zero and self.sums.active < 3 * size):
+        if self._precision == "factored" or (self.loss.reaches_zero and self.sums.active < 3 * size):
             # Among so few rows each one that enters or leaves matters, and an old Hessian is no guide.
             return 0
         cells, stored = hessian_cells(form, outputs, size - 1), min(1 + rows.cells / rows.count, size)

@@ -16,13 +16,14 @@ from lindisc.solvers.newton.continuation import Continuation, Outcome
 from lindisc.solvers.newton.descent import Descent, Finish, Method
 from lindisc.solvers.newton.design import build_design
 from lindisc.solvers.newton.directions import MEMORY, ConjugateGradient, QuasiNewton
-from lindisc.solvers.newton.hessian import WIDEST_MATRIX, Form, choose_form, hessian_cells
+from lindisc.solvers.newton.hessian import WIDEST_MATRIX, Form, Precision, choose_form, hessian_cells
 from lindisc.solvers.newton.passes import run_together
 from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import UNRESOLVED, Problem, Solution, Stopping, StopReason
 
 _PATH_TOLERANCE = 1e-7
 _KEPT_SCORES_BYTES = 2**26
+_WIDE_ENOUGH_FOR_SINGLE = 100
 _ADVICE: dict[StopReason, str] = {
     "time_limit": "The time limit came before the minimum. Raise time_limit, or l2.",
     "max_iterations": "The last iteration came before the minimum. Raise max_iterations, or l2.",
@@ -96,9 +97,13 @@ def choose_method(
     together = max(1, min(len(losses), int(min(budget.memory / 2, 2**30) // size(form))))
     keep_scores = rows.local and 24 * rows.count * outputs * together <= min(_KEPT_SCORES_BYTES, budget.memory / 4)
     may_couple = outputs * (rows.width + 1) <= WIDEST_MATRIX and size("exact") <= budget.memory
+    only_guides = design.even and design.large and outputs == 1 and not rows.compressed
+    precision: Precision = "single" if only_guides and rows.width >= _WIDE_ENOUGH_FOR_SINGLE else "double"
     directions = ConjugateGradient if conjugate else QuasiNewton
     vector, total = design.penalty(penalty.l2, losses[0].ridge_factor), float(problem.class_totals.sum())
-    return Method(design, vector, directions, form, may_couple, max_iterations, budget, total, together, keep_scores)
+    return Method(
+        design, vector, directions, form, precision, may_couple, max_iterations, budget, total, together, keep_scores
+    )
 
 
 def minimise_each(

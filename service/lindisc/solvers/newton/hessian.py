@@ -14,14 +14,16 @@ from lindisc.matrix.spectrum import is_null, triangle
 
 Form = Literal["exact", "per_class", "diagonal"]
 """`per_class` leaves out the coupling of classes; `diagonal` also that of features, but not of each with the bias."""
+Precision = Literal["single", "double", "factored"]
+"""Each resolves twice the digits of the last, in twice the time or more. `factored` holds R of RᵀR."""
 
 WIDEST_MATRIX = 2500
 NULL_SINGULAR_VALUE = 1e-13
 _LARGEST_COUPLED = 500
-_SINGULAR_PIVOT, _NULL_EIGENVALUE = 1e-11, 1e-13
+_SINGLE_PIVOT, _SINGULAR_PIVOT, _NULL_EIGENVALUE = 1e-3, 1e-11, 1e-13
 _LARGEST_INVERTED = 256
 """Up to this size an explicit inverse costs less than loading SciPy."""
-_DENSE_ROWS = 1024
+_DENSE_ROWS, _WIDEST_PRODUCTS = 1024, 64
 
 
 def choose_form(outputs: int, width: int) -> Form:
@@ -52,34 +54,39 @@ class Hessian:
     form: Form
     values: Floats
     """(matrices, size, size). For `diagonal`, (2, outputs, 1 + d): the bias's row and the diagonal."""
-    factored: bool
-    """Whether each matrix is held as R of RᵀR, which is slower and resolves twice as many digits."""
+    precision: Precision
 
     @staticmethod
-    def of(block: Block, curvature: Floats, p: Floats | None, form: Form, factored: bool) -> "Hessian":
+    def of(block: Block, curvature: Floats, p: Floats | None, form: Form, precision: Precision) -> "Hessian":
         """From a loss's (outputs, n) curvature, and its probabilities `p` if it couples the outputs."""
-        x = block.x
+        x, factored = block.x, precision == "factored"
         if form == "diagonal":
             totals = curvature.sum(axis=1, keepdims=True)
             sums = [np.hstack([totals, part.transposed_times(curvature.T).T]) for part in (x, x.squared())]
-            return Hessian(form, np.array(sums), False)
+            return Hessian(form, np.array(sums), "double")
         if form == "exact" and p is not None:
-            return Hessian(form, (_coupled_factor if factored else _coupled)(p, block)[None], factored)
+            return Hessian(form, (_coupled_factor if factored else _coupled)(p, block)[None], precision)
         if form == "per_class" and not factored:
             # This form only guides the search, so it can leave out the many samples that are sure of a class.
             curvature = curvature * (curvature >= 5e-4 * (1 if block.weights is None else block.weights))
+            if x.shape[1] <= min(2 * len(curvature), _WIDEST_PRODUCTS):
+                return Hessian(form, _grams_at_once(x, curvature), precision)
         # At the start, all classes are alike.
-        alike = (
-            len(curvature) > 1 and (curvature[:, :8] == curvature[0, :8]).all() and (curvature == curvature[0]).all()
-        )
-        matrices = [(_factor if factored else _gram)(x, row) for row in (curvature[:1] if alike else curvature)]
-        return Hessian(form, np.array(matrices * len(curvature) if alike else matrices), factored)
+        alike = len(curvature) > 1 and (curvature == curvature[0]).all()
+        matrix_of = _factor if factored else partial(_gram, single=precision == "single")
+        matrices = [matrix_of(x, row) for row in (curvature[:1] if alike else curvature)]
+        return Hessian(form, np.array(matrices * len(curvature) if alike else matrices), precision)
+
+    @property
+    def too_coarse(self) -> bool:
+        """Whether single precision cannot resolve it."""
+        return self.precision == "single" and _cholesky(self.values, _SINGLE_PIVOT) is None
 
     def __add__(self, other: "Hessian") -> "Hessian":
-        return replace(self, values=(triangle if self.factored else np.add)(self.values, other.values))
+        return replace(self, values=(triangle if self.precision == "factored" else np.add)(self.values, other.values))
 
     def times(self, factor: float) -> "Hessian":
-        return replace(self, values=self.values * (np.sqrt(factor) if self.factored else factor))
+        return replace(self, values=self.values * (np.sqrt(factor) if self.precision == "factored" else factor))
 
     def inverse(self, penalty: Floats, variance: Floats, offset: Floats) -> Inverse:
         """Of the Hessian of loss + Σ penalty·a². If that is singular, solutions have the least Σ variance·a².
@@ -91,10 +98,12 @@ class Hessian:
         count, size, _ = self.values.shape
         outputs = size // len(penalty)
         added, metric, offset = (np.tile(vector, outputs) for vector in (2 * penalty, variance, offset))
-        squares = (self.values**2).sum(axis=1) if self.factored else self.values.diagonal(axis1=1, axis2=2)
+        squares = (
+            (self.values**2).sum(axis=1) if self.precision == "factored" else self.values.diagonal(axis1=1, axis2=2)
+        )
         # A softmax ignores what is added to every class alike. Curvature in those directions makes it invertible.
         common = np.diag(squares[0].reshape(outputs, -1).mean(axis=0) / outputs) if outputs > 1 else None
-        if self.factored:
+        if self.precision == "factored":
             rows = np.diag(np.sqrt(added))
             rows = rows if common is None else np.vstack([rows, np.tile(np.sqrt(common), outputs)])
             noises = offset * np.sqrt(squares[:, :: len(penalty)]).repeat(len(penalty), axis=1)
@@ -102,8 +111,8 @@ class Hessian:
         else:
             matrices = self.values.copy() if common is None else self.values + np.tile(common, (outputs, outputs))
             matrices.reshape(count, -1)[:, :: size + 1] += added
-            if solve := _by_cholesky(matrices):
-                return Inverse(partial(_solution, solve, count))
+            if (upper := _cholesky(matrices, _SINGULAR_PIVOT)) is not None:
+                return Inverse(partial(_solution, _by_cholesky(upper), count))
             parts = [_by_eigenvalues(matrix, metric) for matrix in matrices]
         root, null = map(np.array, zip(*parts, strict=True))
         solution = partial(_solution, partial(_times_square, root), count)
@@ -115,7 +124,7 @@ def augmented(x: Matrix) -> Floats:
     return np.column_stack([np.ones(x.shape[0]), x.to_array()])
 
 
-def _gram(x: Matrix, weights: Floats) -> Floats:
+def _gram(x: Matrix, weights: Floats, single: bool) -> Floats:
     """Σ weight·y·yᵀ, at the cost of the rows whose weight is not 0."""
     (rows,) = (weights != 0).nonzero()
     if len(rows) < len(weights):
@@ -123,8 +132,24 @@ def _gram(x: Matrix, weights: Floats) -> Floats:
     gram = np.empty((x.shape[1] + 1,) * 2)
     gram[0, 0] = weights.sum()
     gram[0, 1:] = gram[1:, 0] = x.transposed_times(weights[:, None])[:, 0]
-    gram[1:, 1:] = weights[0] * x.gram() if len(rows) and weights.min() == weights.max() else x.gram(weights)
+    if single:
+        rooted = np.multiply(x.to_array(), np.sqrt(weights)[:, None], dtype=np.float32)
+        gram[1:, 1:] = rooted.T.dot(rooted)
+    else:
+        gram[1:, 1:] = weights[0] * x.gram() if len(rows) and weights.min() == weights.max() else x.gram(weights)
     return gram
+
+
+def _grams_at_once(x: Matrix, weights: Floats) -> Floats:
+    """`_gram` for each of the (k, n) weights. With many classes and few features, they best share the products y·yᵀ."""
+    size = x.shape[1] + 1
+    firsts, seconds = np.triu_indices(size)
+    sums, grams = np.zeros((len(weights), len(firsts))), np.empty((len(weights), size, size))
+    for rows in _runs(x.shape[0], _DENSE_ROWS // 2):
+        y = augmented(x.take(rows)).T.copy()
+        sums += weights[:, rows] @ np.concatenate([y[first] * y[first:] for first in range(size)]).T
+    grams[:, firsts, seconds] = grams[:, seconds, firsts] = sums
+    return grams
 
 
 def _factor(x: Matrix, weights: Floats) -> Floats:
@@ -190,14 +215,17 @@ def _diagonal_solver(hessian: Floats, penalty: Floats) -> Callable[[Floats], Flo
     return times
 
 
-def _by_cholesky(matrices: Floats) -> Callable[[Floats], Floats] | None:
-    """None if a matrix may be singular."""
+def _cholesky(matrices: Floats, least_pivot: float) -> Floats | None:
+    """The upper triangles, unless a pivot is below that share of its diagonal."""
     try:
-        upper = np.linalg.cholesky(matrices.mT).mT
+        upper = np.asarray(np.linalg.cholesky(matrices.mT).mT, np.float64)
     except np.linalg.LinAlgError:
         return None
-    if not (upper.diagonal(axis1=1, axis2=2) ** 2 > _SINGULAR_PIVOT * matrices.diagonal(axis1=1, axis2=2)).all():
-        return None
+    pivots = upper.diagonal(axis1=1, axis2=2) ** 2
+    return upper if (pivots > least_pivot * matrices.diagonal(axis1=1, axis2=2)).all() else None
+
+
+def _by_cholesky(upper: Floats) -> Callable[[Floats], Floats]:
     if upper.shape[1] <= _LARGEST_INVERTED:
         # Elimination swaps no rows of an upper triangle, whatever their scales.
         return partial(_times_square, np.asarray(np.linalg.inv(upper), np.float64))

@@ -105,7 +105,9 @@ class Check:
 
     def _sums(self, block: Block) -> Sums:
         terms, curvature, p = self._unsettled(block)
-        return Sums.of(terms, block, Hessian.of(block, curvature, p, self.form, self.factored))
+        return Sums.of(
+            terms, block, Hessian.of(block, curvature, p, self.form, "factored" if self.factored else "double")
+        )
 
     def _curvature_along(self, direction: Floats, block: Block) -> tuple[float, float]:
         """From the scores, which hold twice the digits of a Hessian; and what the features' rounding explains."""

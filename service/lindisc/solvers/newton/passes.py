@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lindisc.matrix.arrays import Floats
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, Rows, add
 from lindisc.matrix.runner import Threads
 from lindisc.matrix.scaling import EPSILON
 from lindisc.solvers.losses import Loss, Terms
-from lindisc.solvers.newton.hessian import Form, Hessian
+from lindisc.solvers.newton.hessian import Form, Hessian, Precision
 
 T = TypeVar("T")
 Question = Callable[[Block], Any]
@@ -46,7 +47,10 @@ class Sums:
 
 def scores_of(a: Floats, block: Block) -> Floats:
     """(outputs, n), for a of shape (outputs, 1 + d)."""
-    return np.add(block.x.times(a[:, 1:].T).T, a[:, :1], order="C")
+    # A dense product can come in this order at once, which spares many classes a transposition.
+    scores = a[:, 1:] @ block.x.values.T if isinstance(block.x, DenseMatrix) else block.x.times(a[:, 1:].T).T.copy()
+    scores += a[:, :1]
+    return scores
 
 
 def gradient_of(derivative: Floats, block: Block) -> Floats:
@@ -66,9 +70,9 @@ def terms_at(loss: Loss, a: Floats, careful: bool, block: Block) -> Terms:
     return terms._replace(curvature=loss.terms(scores - rounding * loss.signs(block), block).curvature)
 
 
-def block_sums(loss: Loss, a: Floats, form: Form | None, factored: bool, block: Block) -> Sums:
-    terms = terms_at(loss, a, factored, block)
-    return Sums.of(terms, block, form and Hessian.of(block, terms.curvature(), terms.probabilities, form, factored))
+def block_sums(loss: Loss, a: Floats, form: Form | None, precision: Precision, block: Block) -> Sums:
+    terms = terms_at(loss, a, precision == "factored", block)
+    return Sums.of(terms, block, form and Hessian.of(block, terms.curvature(), terms.probabilities, form, precision))
 
 
 def run_together(

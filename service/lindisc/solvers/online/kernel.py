@@ -56,11 +56,12 @@ def present(
     inverse: bool,
     step: float,
     decay: Floats,
+    bias_gain: float,
 ) -> None:
     """Presents the samples in `order` to each discriminant, changing the arrays from `bias` to `sizes` in place.
 
     `counts` holds each discriminant's k. `sizes` holds the number of presentations and the sum of their ‖y‖². `decay`
-    is each feature's penalty for one sample of weight 1.
+    is each feature's penalty for one sample of weight 1. `bias_gain` is the square of y's first cell.
     """
     width = weights.shape[1]
     presented, total_length, penalised = sizes[0], sizes[1], False
@@ -73,7 +74,7 @@ def present(
         for offset in range(0, min(packed.strides[0] + 63, 1024), 64):
             prefetch(np.uintp(ahead + offset))
         row = order[position]
-        weight, length = packed[row, WEIGHT], 1 + packed[row, LENGTH]
+        weight, length = packed[row, WEIGHT], bias_gain + packed[row, LENGTH]
         if weight == 0:
             continue
         presented += 1
@@ -92,7 +93,7 @@ def present(
                 counts[index] += 1
                 rate = weight * (step / counts[index] if inverse else step)
                 push = rate * (sign if perceptron else sign * packed[row, MARGIN] - score)
-                bias[index] += push
+                bias[index] += bias_gain * push
                 held, lag[index] = lag[index], 1.0
                 for j in range(width):
                     w = weights[index, j]
@@ -146,13 +147,17 @@ def correct_compressed(
     """
     scores = np.empty(len(counts))
     for row in order:
-        low, high, along = indptr[row], indptr[row + 1], 0.0
+        low, high, along = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), 0.0
+        first = 0.0  # The only score of two classes stays in a register.
         for index in range(len(scores)):
             scores[index] = scalars[0, 0, index] - scalars[0, 2, index]
         for cell in range(low, high):
-            along += values[cell] * columns[indices[cell], 1]
-            for index in range(len(scores)):
-                scores[index] += values[cell] * weights[0, indices[cell], index]
+            column = np.uint32(indices[cell])
+            along += values[cell] * columns[column, 1]
+            first += values[cell] * weights[0, column, 0]
+            for index in range(1, len(scores)):
+                scores[index] += values[cell] * weights[0, column, index]
+        scores[0] += first
         for index in range(len(scores)):
             sign = 2.0 * (extras[0, row] == own_classes[index]) - 1.0
             if not sign * (scores[index] + scalars[0, 1, index] * (centre_length - along)) > 0:

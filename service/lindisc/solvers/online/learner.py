@@ -18,6 +18,8 @@ from lindisc.solvers.penalty import SQUARED_ERROR_RIDGE
 from lindisc.solvers.problem import Budget, Prior, Problem
 
 _WORK_BETWEEN_CLOCKS = 2**24
+_DENSE_IS_QUICKER = 10
+"""Up to this many times the stored cells."""
 
 
 def online_shapes(width: int, coding: Coding) -> dict[str, tuple[int, ...]]:
@@ -102,7 +104,8 @@ class Learner:
     @contextmanager
     def passes(self, problem: Problem, seed: int | None, step: float) -> Iterator[Callable[[Budget], None]]:
         """Gives a function that makes one pass, or as much of it as a budget's time allows. No seed, no shuffle."""
-        compressed = self.perceptron and problem.rows.compressed
+        rows = problem.rows
+        compressed = self.perceptron and rows.compressed and rows.count * rows.width > _DENSE_IS_QUICKER * rows.cells
         with ExitStack() as files:
             yield (self._compressed_pass if compressed else self._dense_pass)(problem, seed, step, files)
 
@@ -115,11 +118,14 @@ class Learner:
         state, schedule = self.state, self.steps.schedule
         arrays = [state[name] for name in ("bias", "weights", "average_bias", "average_weights", "counts", "sizes")]
         rule = self.perceptron, schedule == "automatic", schedule == "inverse", step, self.penalty / state["total"][0]
+        # Among more features than samples, a bias that moves like one of them would be the last to arrive.
+        is_free = schedule == "automatic" and not self.perceptron
+        bias_gain = max(problem.rows.width / max(state["total"][0], problem.rows.count), 1.0) if is_free else 1.0
         samples = PackedRows(problem.rows, self.units, seed, problem.budget, files)
 
         def make_pass(budget: Budget) -> None:
             for packed, order in samples.one_pass():
-                present(packed, order, self.coding.own_classes, *arrays, *rule)  # type: ignore[call-arg, arg-type]
+                present(packed, order, self.coding.own_classes, *arrays, *rule, bias_gain)  # type: ignore[call-arg, arg-type]
                 if budget.expired:
                     break
             if not math.isfinite(state["sizes"][1]):

@@ -19,8 +19,8 @@ from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Problem, Solution, StopReason
 
 DEFAULT_TOLERANCE = 1e-3
-EXACT_FIT = 1e-16
-"""Of the objective at a = 0."""
+EXACT_FIT, EXACT_WIDE_FIT = 1e-16, 1e-8
+"""Of the objective at a = 0. With more features than samples an exact fit is no news."""
 BLOW_UP = 1e3
 """LMS jitters, so only an objective this many times its start counts as divergence."""
 ADVICE = "Make it smaller, or leave step and schedule out."
@@ -58,6 +58,7 @@ def train_lms(
     start, at_zero = learner.estimate, float(equations.sum_of_squares.sum())
     first = at_zero if steps.initial_weights is None else _objective(problem, learner, start)
     history, least = History(problem.budget), cache(partial(_least_objective, problem, penalty, tolerance))
+    exact_fit = (EXACT_WIDE_FIT if rows.width > rows.count else EXACT_FIT) * at_zero * (tolerance > 0)
     reason: StopReason | None = None
     with learner.passes(problem, seed if shuffle else None, step) as make_pass:
         while reason is None:
@@ -68,7 +69,7 @@ def train_lms(
                 raise steps.diverged(ADVICE)
             history.record(objective)
             settled = history.iterations > 1 and abs(history.halfway - objective) < tolerance * objective
-            if objective < EXACT_FIT * at_zero * (tolerance > 0):
+            if objective < exact_fit:
                 reason = "objective"
             elif settled and ((goal := least()) is None or objective <= goal):
                 reason = "stalled" if goal is None else "objective"
