@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from sklearn import metrics
+from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import (
     LogisticRegression,
@@ -37,13 +38,16 @@ METHODS = {
     "lms": ("mse", {"solver": "lms"}, SGDClassifier(loss="squared_error", learning_rate="invscaling", eta0=1e-4)),
     "newton": (HINGE, {"l2": 2}, LinearSVC()),
     "cg": (HINGE, {"l2": 2, "solver": "cg"}, LinearSVC()),
-    "qp": (HINGE, {"l2": 2, "solver": "qp"}, None),
+    "qp": (HINGE, {"l2": 2, "solver": "qp"}, LinearSVC()),
     "fisher": ("fisher", {}, LinearDiscriminantAnalysis()),
     "perceptron": ("perceptron", {"max_iterations": 10}, Perceptron(max_iter=10, tol=None)),
     "logistic": ("logistic", {}, LogisticRegression(max_iter=1000)),
     "ho-kashyap": ("ho-kashyap", {}, None),
     "zero-one": ("zero-one", {}, None),
+    "auto": ("auto", {}, None),
 }
+# These end where chance takes them. LDA has no one answer where the covariance is singular, as on wide tables.
+NO_ONE_ANSWER = {"lms", "perceptron", "fisher, wide"}
 
 
 def shapes():
@@ -69,24 +73,48 @@ def timed(*works):
     return side_by_side(*works, repeats=3, pause=0.1) if sum(seconds for seconds, _ in found) < 2.5 else found
 
 
-def solver_grid(ours, only):
-    print("\n## Every solver on every shape\n\nOur milliseconds, and in brackets the ratio to scikit-learn.\n")
+def agrees(ours, model, peer, x, labels, one_answer):
+    """Whether both label 99% of the probes alike. Failing one answer, ours makes at most 2 points more errors."""
+
+    def predicted(dataset):
+        return np.array(json.loads(ours.post("/predict", model=model["id"], dataset=dataset))["labels"])
+
+    if peer and one_answer:
+        return (predicted("probes") == peer.predict(probes(x))).mean() >= 0.99
+    errors = model["report"]["errors"]
+    if peer:
+        return errors <= (peer.predict(x) != labels).sum() + 0.02 * len(x)
+    return errors == (predicted("shape") != labels).sum()
+
+
+def probes(x):
+    """Rows that are new to the models: each takes half of its columns from another."""
+    x = x[:: 1 + len(x) // 2000]
+    return np.where(np.arange(x.shape[1]) % 2, x, np.roll(x, len(x) // 3, axis=0))
+
+
+def solver_grid(ours, only, chosen_shapes):
+    print("\n## Every solver on every shape\n\nOur milliseconds, and in brackets the ratio to scikit-learn.")
+    print("† reached the time limit. ≠ is an answer unlike the peer's or, with no peer, a wrong count of errors.\n")
     names = [name for name in METHODS if not only or name in only]
     print("| Data | " + " | ".join(f"`{name}`" for name in names) + " |\n" + "|---" * (len(names) + 1) + "|")
     for shape, (x, labels) in shapes().items():
+        if chosen_shapes and shape not in chosen_shapes:
+            continue
         ours.keep(as_frame(x, labels), "shape")
+        ours.keep(as_frame(probes(x), 0), "probes")
         first = [OneHotEncoder(sparse_output=False)] if x.dtype.kind == "U" else []
         cells = []
-        for criterion, options, estimator in map(METHODS.get, names):
-            if options.get("solver") == "qp" and x.size > 500_000 and len(x) > 100_000:
-                cells.append("not run")
-                continue
-            works = [partial(ours.train, criterion, "shape", time_limit=20, **options)]
-            if estimator:
-                works.append(partial(make_pipeline(*first, StandardScaler(), estimator).fit, x, labels))
-            (mine, reply), *peer = timed(*works)
-            cut = "†" if json.loads(reply)["report"]["stop_reason"] == "time_limit" else ""
-            cells.append(f"{mine * 1e3:,.0f}{cut}" + (f" ({peer[0][0] / mine:.1f})" if peer else ""))
+        for name in names:
+            criterion, options, estimator = METHODS[name]
+            peer = None if estimator is None else make_pipeline(*first, StandardScaler(), clone(estimator))
+            work = partial(ours.train, criterion, "shape", time_limit=20, **options)
+            (mine, reply), *theirs = timed(work, *([partial(peer.fit, x, labels)] if peer else []))
+            model = json.loads(reply)
+            one_answer = not NO_ONE_ANSWER & {name, f"{name}, {'wide' if x.shape[1] > len(x) else 'tall'}"}
+            marks = "†" * (model["report"]["stop_reason"] == "time_limit")
+            marks += "" if agrees(ours, model, peer, x, labels, one_answer) else " ≠"
+            cells.append(f"{mine * 1e3:,.0f}{marks}" + (f" ({theirs[0][0] / mine:.1f})" if peer else ""))
         print(f"| {shape} | " + " | ".join(cells) + " |", flush=True)
 
 
@@ -214,11 +242,13 @@ def command_line(ours):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="solvers, or: operations, files, command, listing")
-    only = set(parser.parse_args().only)
+    parser.add_argument("--shape", action="append", help="of the grid, such as '40 classes'; repeatable")
+    arguments = parser.parse_args()
+    only = set(arguments.only)
     warnings.simplefilter("ignore")
     with running() as ours:
         if not only or only & METHODS.keys():
-            solver_grid(ours, only)
+            solver_grid(ours, only, arguments.shape)
         parts = {
             "operations": partial(with_growth, "Operations", operations),
             "files": partial(with_growth, "Files", formats),

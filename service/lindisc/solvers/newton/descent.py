@@ -250,7 +250,7 @@ class Descent:
             return 0
         cells, stored = hessian_cells(form, outputs, size - 1), min(1 + rows.cells / rows.count, size)
         one_pass = 4e6 + self.count * (stored * (30 + 4 * outputs) + 200 * outputs)
-        active = self.sums.active if form != "per_class" else self.count / 4
+        active = self.sums.active if form != "per_class" else self.count
         # A product of compressed cells costs as much as many of dense ones.
         share = min(_COMPRESSED_COST * (stored / size) ** 2, 1) if form == "per_class" or outputs == 1 else 1
         return float(cells * (share * active + size) + 60 * active * outputs * stored) / float(one_pass)
