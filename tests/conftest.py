@@ -5,6 +5,8 @@ from hypothesis import settings
 
 from tests.server import NUMBA_CACHE, Server
 
+pytest.register_assert_rewrite("tests.sql_cases")
+
 os.environ.setdefault("NUMBA_CACHE_DIR", str(NUMBA_CACHE))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -16,6 +16,7 @@ from lindisc.api.routing import Content, Operation, Route
 from lindisc.encoders.registry import ENCODERS
 from lindisc.schemas.common import Problem
 from lindisc.schemas.inference import InferenceError, InferenceRequest, InferenceResponse
+from lindisc.schemas.models import ModelExport
 from lindisc.schemas.names import NAME_PATTERN
 
 _REFERENCE = "#/components/schemas/{model}"
@@ -74,11 +75,12 @@ def _resolved(content: Content) -> type[BaseModel] | str | None:
     return content if content is None or isinstance(content, (str, type)) else content()
 
 
-def _content(content: Content) -> dict[str, Any]:
+def _content(content: Content, is_reply: bool = False) -> dict[str, Any]:
     kind = _resolved(content)
     if isinstance(kind, type):
-        binary = _content(_BYTES) if kind in (InferenceRequest, InferenceResponse) else {}
-        return {"application/json": {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}} | binary
+        other = _content(_BYTES) if kind in (InferenceRequest, InferenceResponse) else {}
+        other |= _content("text/plain") if kind is ModelExport and is_reply else {}
+        return {"application/json": {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}} | other
     if kind is None:
         return {}
     return {
@@ -113,7 +115,9 @@ def _errors(operation: Operation) -> dict[str, dict[str, Any]]:
 def _describe(entry: dict[str, Any], operation: Operation) -> None:
     responses: dict[str, dict[str, Any]] = {}
     for status, (description, content) in operation.replies.items():
-        responses[str(status)] = {"description": description} | ({"content": _content(content)} if content else {})
+        responses[str(status)] = {"description": description} | (
+            {"content": _content(content, is_reply=True)} if content else {}
+        )
     if "parameters" not in entry and (names := re.findall(r"{(\w+)}", operation.path)):
         common = {"in": "path", "required": True, "schema": {"type": "string", "pattern": NAME_PATTERN}}
         entry["parameters"] = [{"name": name, "description": _INFERENCE_PARAMETERS[name], **common} for name in names]

@@ -9,7 +9,7 @@ import click
 from lindisc.cli.client import Client, client_command, given
 from lindisc.cli.files import OUTPUT, as_dataset, save
 from lindisc.cli.options import FILE, NAME, ListingGroup, costs_option, labelled_options, table_options
-from lindisc.cli.output import Document, note, print_json, print_table, progress
+from lindisc.cli.output import Document, note, print_json, print_table, progress, say
 from lindisc.cli.views import TERMS_SHOWN, figure_of, show_model
 
 _PAGE = 1000
@@ -106,14 +106,20 @@ def update(client: Client, model: str, **arguments: Any) -> None:
 @client_command()
 @click.argument("model", type=NAME)
 @click.option("--output", "-o", type=OUTPUT, help="The file to write. Default: standard output.")
-def export(client: Client, model: str, output: Path | None) -> None:
-    """Write MODEL as one self-contained JSON document."""
+@click.option("--format", type=click.Choice(["json", "sql"]), help="sql is one SELECT that scores a table.")
+@click.option("--dialect", type=click.Choice(["duckdb", "sqlite", "postgresql"]), help="For sql: the database.")
+@click.option("--table", help="For sql: the table to score.")
+def export(client: Client, model: str, output: Path | None, **parameters: Any) -> None:
+    """Write MODEL as one self-contained JSON document, or as SQL."""
     path = f"/models/{model}/export"
-    if output is None and sys.stdout.isatty():
-        print_json(client.call("GET", path))
-        return
-    with client.stream("GET", path) as response:
-        save(response, output)
+    with client.stream("GET", path, params=given(parameters)) as response:
+        if output is not None or not sys.stdout.isatty():
+            save(response, output)
+        elif parameters["format"] == "sql":
+            for line in response.iter_lines():
+                say(line)
+        else:
+            print_json(client.document(response))
 
 
 @client_command("import", creates=True)

@@ -7,6 +7,8 @@ import numpy as np
 
 from lindisc.criteria.base import Strict
 from lindisc.encoders.oddities import Oddities
+from lindisc.encoders.sql import Sql, inexpressible
+from lindisc.errors import quoted
 from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.matrix import Matrix
 from lindisc.schemas.names import ColumnName
@@ -97,6 +99,10 @@ class Encoder:
     def shapes(self, weights: Floats, errors: Floats | None) -> list[dict[str, Any]]:
         """For each term, the fields of `schemas.terms.Term` that draw it. `errors` are the weights' standard errors."""
         raise NotImplementedError
+
+    def sql(self, weights: Floats, sql: Sql) -> list[str]:
+        """For each term, what it adds to the one score that has these (features,) weights."""
+        raise inexpressible(f"column {quoted(self.columns[0])} has the encoding {self.types[0]}")
 
     @property
     def kinds(self) -> Sequence[CellKind]:

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 
 from lindisc.encoders.base import Encoder, Term, TermFields, rows_or_none
 from lindisc.encoders.oddities import Oddities
+from lindisc.encoders.sql import Sql, chosen
 from lindisc.errors import Fault, InvalidInput, quoted
 from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.compressed import CompressedMatrix, runs
@@ -136,6 +137,14 @@ class Categories(Encoder):
 
     def feature_names(self) -> list[str]:
         return [f"{term['name']}={level}" for term in self.terms for level in term["levels"]]
+
+    def sql(self, weights: Floats, sql: Sql) -> list[str]:
+        terms = []
+        for term, lookup, span in zip(self.terms, self._lookups, self.spans(), strict=True):
+            average = 0.0 if term.get("shrunk") else float(self.means[span] @ weights[span])
+            position = sql.position(term["name"], term["levels"], lookup, span.start)
+            terms.append(chosen(position, weights[span].tolist(), average))
+        return terms
 
     def _effects(self, weights: Floats, span: slice) -> Floats:
         effects: Floats = weights[span] - self.means[span] @ weights[span]

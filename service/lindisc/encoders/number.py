@@ -9,6 +9,7 @@ from pydantic import Field
 
 from lindisc.encoders.base import Encoder, Term, TermFields, rows_or_none
 from lindisc.encoders.oddities import Oddities
+from lindisc.encoders.sql import Sql, number
 from lindisc.errors import Fault, InvalidInput, quoted
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.dense import DenseMatrix
@@ -152,6 +153,10 @@ class Numbers(Encoder):
 
     def feature_names(self) -> list[str]:
         return [term["name"] for term in self.terms]
+
+    def sql(self, weights: Floats, sql: Sql) -> list[str]:
+        each = zip(self.columns, weights, self.means, strict=True)
+        return [f"{number(weight)} * coalesce({sql.number_cell(name)}, {number(mean)})" for name, weight, mean in each]
 
     def influence(self, weights: Floats) -> Floats:
         return np.abs(weights) * np.nan_to_num(self._field("deviation"))[:, None]

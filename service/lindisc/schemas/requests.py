@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, create_model
 
 from lindisc.criteria.base import Costs, Options, Strict, Threshold
 from lindisc.criteria.registry import CRITERIA
+from lindisc.errors import Fault, InvalidInput
 from lindisc.schemas.names import ColumnName, Name
 
 
@@ -140,6 +141,23 @@ class ModelFilter(BaseModel, use_attribute_docstrings=True, extra="forbid"):
         default_factory=list
     )
     """Only those with this tag, written as key:value. Repeat the parameter for more."""
+
+
+class ExportParameters(BaseModel, use_attribute_docstrings=True, extra="forbid"):
+    """What to export a model as."""
+
+    format: Literal["json", "sql"] = "json"
+    """`json` can be imported. `sql` is one SELECT that scores a table, as plain text."""
+    dialect: Literal["duckdb", "sqlite", "postgresql"] | None = None
+    """For `sql`: the database."""
+    table: Annotated[str, Field(min_length=1, max_length=256)] | None = None
+    """For `sql`: the table to score. A dot stands between its schema and its name."""
+
+    def check(self) -> None:
+        for name in ("dialect", "table"):
+            if (getattr(self, name) is None) == (self.format == "sql"):
+                message = f"{name} is needed with format=sql, and only with that."
+                raise InvalidInput("invalid_parameter", message, [Fault(message, parameter=name)])
 
 
 class LinkRequest(Strict):

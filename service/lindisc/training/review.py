@@ -13,7 +13,7 @@ from lindisc.matrix.rows import Block, Rows, join
 from lindisc.model.classifier import Classifier
 from lindisc.model.metrics import confusion
 
-_SAMPLE_SCORES = 2**14
+_SAMPLE_SCORES = 2**15
 _MOST_SCORES = 2**21
 
 
@@ -35,7 +35,10 @@ class Review:
 def review(rows: Rows, classifier: Classifier, class_rows: Floats) -> Review:
     """`class_rows` says about how many rows each class has, so that a rare one is sampled whole."""
     count = len(class_rows)
-    wanted = min(max(_SAMPLE_SCORES // count**2, 100), max(_MOST_SCORES // count**2, 2))
+    room = min(max(_SAMPLE_SCORES // count, 100 * count), max(_MOST_SCORES // count, 2 * count))
+    # What the small classes leave of their shares goes to the large ones.
+    sizes = np.sort(class_rows)
+    wanted = int(((room - sizes.cumsum() + sizes) / np.arange(count, 0, -1)).max())
     steps = np.array([even_step(int(size), wanted) for size in class_rows])
     table, total, samples = rows.summarise(partial(_of_block, classifier, steps))
     if not math.isfinite(total):

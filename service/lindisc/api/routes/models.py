@@ -17,9 +17,10 @@ from lindisc.api.service import service_of
 from lindisc.errors import StorageFull
 from lindisc.execution.context import Context
 from lindisc.exports.json import export_model, import_model
+from lindisc.exports.sql import export_sql
 from lindisc.model.terms import term_list
 from lindisc.schemas.models import Model, ModelExport, ModelPage
-from lindisc.schemas.requests import DecisionRequest, EvaluateRequest, ModelFilter, UpdateRequest
+from lindisc.schemas.requests import DecisionRequest, EvaluateRequest, ExportParameters, ModelFilter, UpdateRequest
 from lindisc.schemas.results import Evaluation
 from lindisc.schemas.terms import TermList
 from lindisc.scoring.evaluate import evaluate
@@ -165,12 +166,17 @@ async def update_model(request: Request, name: ModelName) -> Response:
         "/models/{id}/export",
         "exportModel",
         Access.READ,
-        {200: ("The document.", ModelExport)},
+        {200: ("The document or, as plain text, the query.", ModelExport)},
         errors=(409, 429, 503),
     )
 )
-async def export_document(request: Request, name: ModelName) -> Response:
-    """Export a model as one self-contained document."""
+async def export_document(
+    request: Request, name: ModelName, parameters: Annotated[ExportParameters, Query()]
+) -> Response:
+    """Export a model as one self-contained document, or as SQL."""
+    parameters.check()
     jobs = service_of(request).jobs
     async with Incoming(request).queued(jobs.general):
+        if parameters.format == "sql":
+            return Response(await jobs.run(export_sql, name, parameters), media_type="text/plain")
         return json_reply(await jobs.run(export_model, name))
