@@ -15,6 +15,7 @@ from lindisc.encoders.category import MISSING_LEVEL
 from lindisc.encoders.knots import Distribution, Knots, filled_cells
 from lindisc.encoders.number import Ranges, too_large
 from lindisc.encoders.oddities import Oddities
+from lindisc.encoders.sql import Sql, interpolated
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.matrix import Matrix
 from lindisc.solvers.additive.axis import Axis
@@ -129,6 +130,12 @@ class Curves(Encoder):
 
     def feature_names(self) -> list[str]:
         return [name for term in self.terms for name in knot_names(term["name"], term["knots"], len(term["shares"]))]
+
+    def sql(self, weights: Floats, sql: Sql) -> list[str]:
+        each = zip(self.terms, self.spans(), strict=True)
+        return [
+            interpolated(sql.number_cell(term["name"]), term["knots"], weights[span].tolist()) for term, span in each
+        ]
 
     def shapes(self, weights: Floats, errors: Floats | None) -> list[dict[str, Any]]:
         shapes = []

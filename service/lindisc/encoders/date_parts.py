@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from lindisc.encoders.sql import Sql, number, remainder
 from lindisc.matrix.arrays import Floats
 
 _DAY = 86_400
@@ -19,6 +20,14 @@ def date_part(seconds: Floats, part: str) -> Floats:
         return seconds
     units = seconds / _UNITS[part]
     return (np.floor(units) + 3 if part == "weekday" else units) % PERIODS[part]
+
+
+def date_part_sql(column: str, part: str, sql: Sql) -> str:
+    seconds = sql.date_cell(column)
+    if part == "trend":
+        return seconds
+    units = f"({seconds} / {number(_UNITS[part])})"
+    return remainder(f"(floor({units}) + 3)" if part == "weekday" else units, PERIODS[part])
 
 
 def place_label(place: float, part: str) -> str:

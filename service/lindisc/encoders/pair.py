@@ -15,9 +15,10 @@ from lindisc.criteria.base import Strict
 from lindisc.encoders.base import Encoder, Term, TermFields
 from lindisc.encoders.category import MISSING_LEVEL, Categories
 from lindisc.encoders.curve import KnotList, Shares, check_axis, knot_names, knots_and_shares
-from lindisc.encoders.date_parts import PERIODS, date_part, place_label
+from lindisc.encoders.date_parts import PERIODS, date_part, date_part_sql, place_label
 from lindisc.encoders.knots import Distribution, Knots, filled_cells, hats
 from lindisc.encoders.oddities import Oddities
+from lindisc.encoders.sql import Sql, Value, chosen, interpolated
 from lindisc.errors import invalid_at, quoted
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.matrix import Matrix
@@ -217,6 +218,14 @@ class Pairs(Encoder):
         sides = (list(map(_feature_names, term["sides"])) for term in self.terms)
         return [f"{row} × {column}" for rows, columns in sides for row in rows for column in columns]
 
+    def sql(self, weights: Floats, sql: Sql) -> list[str]:
+        terms = []
+        for term, span in zip(self.terms, self.spans(), strict=True):
+            first, second = term["sides"]
+            rows = weights[span].reshape(len(first["shares"]), -1).tolist()
+            terms.append(_along(first, [_along(second, row, sql) for row in rows], sql))
+        return terms
+
     def shapes(self, weights: Floats, errors: Floats | None) -> list[dict[str, Any]]:
         shapes = []
         for term, span in zip(self.terms, self.spans(), strict=True):
@@ -226,6 +235,17 @@ class Pairs(Encoder):
             spreads = None if errors is None else errors[span].reshape(shape).tolist()
             shapes.append({"grid": {"rows": rows, "columns": columns, "values": values, "errors": spreads}})
         return shapes
+
+
+def _along(side: Side, values: Sequence[Value], sql: Sql) -> str:
+    """In SQL, the value at a cell's place on this side."""
+    column, levels = side["column"], side.get("levels")
+    if levels:
+        position = sql.position(column, levels, _lookup(levels, sql.ignore_case))
+        return chosen(position, values[: len(levels)], values[-1] if len(values) > len(levels) else 0.0)
+    if part := side.get("part"):
+        return interpolated(date_part_sql(column, part, sql), side["knots"], values, PERIODS.get(part))
+    return interpolated(sql.number_cell(column), side["knots"], values)
 
 
 def _summary(column: str, kind: CellKind, samples: Samples) -> Any:

@@ -56,8 +56,11 @@ def chosen(position: str, values: Sequence[Value], otherwise: Value) -> str:
     return unless_null(position, stepped(position, range(1, len(values)), values), otherwise)
 
 
-def interpolated(x: str, knots: Sequence[float], values: Sequence[Value], otherwise: Value) -> str:
-    """Straight between the knots and flat beyond them."""
+def interpolated(x: str, knots: Sequence[float], values: Sequence[Value], period: float | None = None) -> str:
+    """Straight between the knots, and flat beyond them unless they come round. A further value is for NULL."""
+    otherwise, values = values[-1] if len(values) > len(knots) else 0.0, values[: len(knots)]
+    if period:
+        knots, values = [*knots, period], [*values, values[0]]
     lines = []
     for left, right, low, high in zip(knots, knots[1:], values, values[1:], strict=False):
         way = f"(({x} - {number(left)}) / {number(right - left)})"
@@ -81,7 +84,7 @@ class Sql:
     """Reads the cells of a table called `input`. Each is read once, and then stands under a name of its own."""
 
     def __init__(self, dialect: Dialect, inputs: Mapping[str, Input], ignore_case: bool | None, rejects: bool) -> None:
-        self.dialect, self._inputs, self._ignore_case, self._rejects = dialect, inputs, ignore_case, rejects
+        self.dialect, self._inputs, self.ignore_case, self._rejects = dialect, inputs, ignore_case, rejects
         self.cells: dict[str, str] = {}
         """The name of each expression."""
 
@@ -155,7 +158,7 @@ class Sql:
             "false",
         ]
         loose = ["true", "false"]
-        if self._ignore_case is not False:
+        if self.ignore_case is not False:
             # SQLite lowers only ASCII letters.
             lowered = (each for level in levels for each in (level.lower(), level.encode().lower().decode()))
             loose += (each + stop for each in lowered for stop in ("", "."))
