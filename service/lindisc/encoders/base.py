@@ -1,6 +1,7 @@
 """What every encoding declares. An encoder handles all the terms of its kind at once, which keeps one row quick."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -64,7 +65,7 @@ class Encoder:
     def __init__(self, terms: Sequence[Term], ignore_case: bool | None) -> None:
         """From fitted terms, whose arrays may have come back as lists. It never runs on the event loop."""
         self.terms = terms
-        self.columns: Names = tuple(column for term in terms for column in columns_of(term))
+        self.columns: Names = tuple(chain.from_iterable(map(columns_of, terms)))
         """The only names to ask a frame for, as a source may spell them in its own way."""
 
     @classmethod
@@ -101,7 +102,7 @@ class Encoder:
         raise NotImplementedError
 
     def sql(self, weights: Floats, sql: Sql) -> list[str]:
-        """For each term, what it adds to the one score that has these (features,) weights."""
+        """What its terms add to the one score that has these (features,) weights."""
         raise inexpressible(f"column {quoted(self.columns[0])} has the encoding {self.types[0]}")
 
     @property

@@ -13,9 +13,10 @@ from pydantic import Field, model_validator
 from lindisc.criteria.base import Strict
 from lindisc.encoders.base import Encoder, Term, TermFields
 from lindisc.encoders.curve import KnotList, Shares, check_axis, curve_points, knot_names, knots_and_shares, usual_knots
-from lindisc.encoders.date_parts import PERIODS, date_part, place_label
+from lindisc.encoders.date_parts import PERIODS, date_part, date_part_sql, place_label
 from lindisc.encoders.knots import Distribution, Knots, filled_cells
 from lindisc.encoders.oddities import Oddities
+from lindisc.encoders.sql import Sql, interpolated
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.matrix import Matrix
 from lindisc.solvers.additive.axis import Axis
@@ -161,6 +162,17 @@ class Dates(Encoder):
             name
             for term, part, knots, features in self._parts
             for name in knot_names(f"{self.terms[term]['name']}:{part}", knots.tolist(), features.stop - features.start)
+        ]
+
+    def sql(self, weights: Floats, sql: Sql) -> list[str]:
+        return [
+            interpolated(
+                date_part_sql(self.columns[term], name, sql),
+                knots.tolist(),
+                weights[features].tolist(),
+                PERIODS.get(name),
+            )
+            for term, name, knots, features in self._parts
         ]
 
     def shapes(self, weights: Floats, errors: Floats | None) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Annotated, Any
 
 import numpy as np
@@ -35,10 +36,16 @@ class Spread:
 
     @staticmethod
     def of(x: Floats, weights: Floats | None) -> "Spread":
-        low, high, ones = x.min(axis=0), x.max(axis=0), np.ones(len(x)) if weights is None else weights
-        total = np.full(x.shape[1], ones.sum())
-        mean = np.dot(ones, x) / total
-        squares = np.vecdot(x.T, x.T if weights is None else x.T * weights) - total * mean**2
+        ones = np.ones(len(x)) if weights is None else weights
+        total, figures = np.full(x.shape[1], ones.sum()), np.empty((4, x.shape[1]))
+        # A few columns at a time stay in the cache for all four sums, which are quickest along a column.
+        for first in range(0, x.shape[1], size := 1 + 2**15 // len(x)):
+            part = np.ascontiguousarray(x[:, first : first + size].T)
+            sums = part.dot(ones), np.vecdot(part, part if weights is None else part * weights)
+            figures[:, first : first + size] = *sums, part.min(axis=1), part.max(axis=1)
+        mean, squares, low, high = figures
+        mean /= total
+        squares -= total * mean**2
         # Columns with holes, or whose sums cancel, are summed again about one of their own values. That also makes
         # a constant column's mean that very number, or filling would make it vary.
         (doubtful,) = np.nonzero(~(squares > 1e-6 * total * mean**2))
@@ -101,9 +108,10 @@ class Numbers(Encoder):
         super().__init__(terms, ignore_case)
         self.widths, self.means = np.ones(len(terms), np.intp), self._field("mean")
         self._ranges = Ranges(self._field("minimum"), self._field("maximum"))
+        self._deviations = np.nan_to_num(self._field("deviation"))
 
     def _field(self, name: str) -> Floats:
-        return np.array([term.get(name) for term in self.terms], np.float64)
+        return np.array(list(map(dict.get, self.terms, repeat(name))), np.float64)
 
     @classmethod
     def claims(cls, column: Column, rows: int, automatic: bool) -> bool:
@@ -159,7 +167,7 @@ class Numbers(Encoder):
         return [f"{number(weight)} * coalesce({sql.number_cell(name)}, {number(mean)})" for name, weight, mean in each]
 
     def influence(self, weights: Floats) -> Floats:
-        return np.abs(weights) * np.nan_to_num(self._field("deviation"))[:, None]
+        return np.abs(weights) * self._deviations[:, None]
 
     def shapes(self, weights: Floats, errors: Floats | None) -> list[dict[str, Any]]:
         rows = zip(self.means.tolist(), weights.tolist(), rows_or_none(errors, len(weights)), strict=True)

@@ -9,6 +9,8 @@ from lindisc.matrix.coding import Coding
 
 _FAR = 1e100
 """Logits are cut here, so that their squares and sums stay finite."""
+_GLANCE = 1000
+"""Rows that show where the scores lie."""
 _SCALE_PRIOR, _OFFSET_PRIOR = 0.1, 0.01
 """In samples: next to nothing, yet enough to keep the scale positive and everything finite."""
 
@@ -46,10 +48,11 @@ def calibrate(scores: Floats, classes: Integers, weights: Floats, coding: Coding
     """The likeliest scale and offsets. They are sought in units in which the scores lie about 1 from 0."""
     # Weights that were normalised to a small total are not little evidence.
     sample = min(1.0, float(weights.max()))
-    halves = coding.logits(scores) / 2
-    centre = np.quantile(halves, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    halves = np.asfortranarray(coding.logits(scores)) / 2
+    glance = slice(None, None, 1 + len(weights) // _GLANCE)
+    centre = _quantile(halves[glance], weights[glance], 0.5)
     spreads = np.abs(halves - centre).max(axis=1)
-    typical = float(np.quantile(spreads, 0.75, weights=weights, method="inverted_cdf"))
+    typical = float(_quantile(spreads[glance, None], weights[glance], 0.75)[0])
     typical = typical if typical > 1e-9 * np.abs(centre).max() else float(spreads.max())
     # Scores that differ by no more than their rounding say nothing.
     unit = 1 / typical if typical > max(1e-12 * np.abs(centre).max(), 1e-300) else 0.0
@@ -64,6 +67,14 @@ def calibrate(scores: Floats, classes: Integers, weights: Floats, coding: Coding
     change = np.eye(len(found))
     change[:, 0] = np.append(found[0], shift)
     return _calibration(found[0] * unit / 2 or 1.0, found[1:] - shift, change.T @ hessian @ change, coding)
+
+
+def _quantile(values: Floats, weights: Floats, share: float) -> Floats:
+    """Of each column."""
+    order, columns = values.argsort(axis=0), np.arange(values.shape[1])
+    below = weights[order].cumsum(axis=0)
+    found: Floats = values[order[(below >= share * below[-1]).argmax(axis=0), columns], columns]
+    return found
 
 
 def recalibrate(scores: Floats, classes: Integers, weights: Floats, coding: Coding, old: Calibration) -> Calibration:
@@ -115,7 +126,9 @@ def _minimise(
         added = np.append(barrier / point[0] ** 2, 1e-12 * hessian.diagonal()[1:] + 1e-100)
         step = np.linalg.solve(hessian + np.diag(added), -gradient)
         gain = -float(gradient @ step)
-        if not gain > 1e-11 * abs(value):
+        if not gain > 1e-7 * abs(value):
+            # So near the minimum, the last step needs no look.
+            point = point + step if gain > 0 and abs(step[0]) < 0.01 * point[0] else point
             break
         for _ in range(60):
             if point[0] + step[0] > 0 and (trial := measured(point + step))[0] < value:

@@ -86,6 +86,8 @@ class Problem:
     """What `class_weight` multiplied each class's sample weights by; None when it is off."""
     budget: Budget = field(default_factory=Budget)
     prior: Prior | None = None
+    independent: bool = True
+    """For tuning: False if rows belong together, so that leaving out a single one would flatter."""
 
     @staticmethod
     def of(samples: Block, coding: Coding, budget: Budget | None = None) -> "Problem":

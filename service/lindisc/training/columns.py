@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from lindisc.encoders.base import Term
@@ -34,7 +35,7 @@ class ColumnChoice:
     inputs: list[Input]
     notices: list[Notice]
 
-    @property
+    @cached_property
     def spellings(self) -> dict[str, Mapping[str, Any]]:
         return {each.name: each.spelling for each in self.inputs if each.spelling}
 
@@ -47,11 +48,14 @@ def choose_columns(source: Source, request: TrainRequest, reserved: Names, autom
     fixed = categorical | set(asked)
     _refuse_unusable([column for column in columns if not (column.type == "mixed" and column.name in fixed)])
     terms, inputs, left_out = [], [], dict[str, list[str]]()
+    defaults: dict[Any, str | None] = {}  # A wide table has few sorts of column.
     for column in columns:
         name = column.name
         if column.type == "empty" or name not in fixed:
             unwanted = column.role in ("index", "identifier") and not (request.features and column.type != "text")
-            encoding = None if unwanted else claimed_by(column, source.count, automatic)
+            if (sort := (column.type, column.role, column.distinct, column.missing)) not in defaults:
+                defaults[sort] = claimed_by(column, source.count, automatic)
+            encoding = None if unwanted else defaults[sort]
         else:
             encoding = asked.get(name, "category")
         if encoding:

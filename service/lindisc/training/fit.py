@@ -46,7 +46,8 @@ def fit(criterion: Criterion[Any], options: Options, samples: TrainingSet, budge
     curve = None
     if criterion.capabilities(options).tunes:
         stage("tuning")
-        curve = criterion.tune(samples.problem(budget), options, partial(_folds_to_tune_on, samples, budget))
+        problem = replace(samples.problem(budget), independent=samples.independent)
+        curve = criterion.tune(problem, options, partial(_folds_to_tune_on, samples, budget))
         options = options.model_copy(update={curve.option: curve.chosen, "tune": False})
     stage("fitting")
     solution = solved(criterion, options, samples, budget)
@@ -107,7 +108,8 @@ def _flatters(samples: TrainingSet, found: Review) -> bool:
 
 def _held_out_scores(criterion: Criterion[Any], options: Options, samples: TrainingSet, budget: Budget) -> Block | None:
     found, seen = [], 0.0
-    for fold, share in () if budget.expired else timed_folds(samples, _CALIBRATION_FOLDS, budget):
+    # An encoding knows nothing of the labels, so these folds can share one.
+    for fold, share in () if budget.expired else timed_folds(samples, _CALIBRATION_FOLDS, budget, terms=()):
         classifier = fold.training.classifier(solved(criterion, options, fold.training, share).coefficients)
         class_rows = samples.class_rows / _CALIBRATION_FOLDS
         found.append(review(fold.held_out_rows, classifier, class_rows).sample)

@@ -3,11 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from lindisc.encoders.base import Encoder, Term
 from lindisc.encoders.registry import by_encoder
@@ -33,7 +31,7 @@ class Survey:
 @dataclass(frozen=True)
 class Surveyor:
     terms: Sequence[Term]
-    max_classes: int
+    max_classes: float = math.inf
 
     @cached_property
     def _groups(self) -> list[tuple[type[Encoder], list[int], list[Term]]]:
@@ -60,10 +58,10 @@ class Surveyor:
             return Survey([0], samples.dropped, Counter(), Counter(), Counter(), [])
         labels = samples.labels
         totals = self._bounded(Counter(samples.totals(labels)))
-        counts = np.bincount(labels.codes).tolist()
-        rows = Counter({level: count for level, count in zip(labels.levels, counts, strict=False) if count})
+        rows = totals if samples.weights is None else Counter(replace(samples, weights=None).totals(labels))
         summaries = [kind.summarise(terms, samples) for kind, _, terms in self._groups]
-        missing = Counter({name: int(absent.sum()) for name, absent in samples.frame.holes(piece.inputs)})
+        holes = samples.frame.holes(piece.inputs) if self.terms else ()
+        missing = Counter({name: int(absent.sum()) for name, absent in holes})
         return Survey([len(samples)], samples.dropped, totals, rows, missing, summaries)
 
     def _merge(self, left: Survey, right: Survey) -> Survey:

@@ -66,7 +66,7 @@ class TrainingSet:
     @staticmethod
     def of(plan: Plan, pieces: Sequence[SamplePiece], terms: Sequence[Term]) -> "TrainingSet":
         """One pass, which fits the terms."""
-        surveyor, ignore_case = Surveyor(terms, 2**31), plan.options.ignore_case
+        surveyor, ignore_case = Surveyor(terms), plan.options.ignore_case
         survey = surveyor.survey(plan.runner, pieces)
         return TrainingSet(plan, pieces, survey, Encoding(surveyor.fitted(survey, ignore_case), ignore_case))
 
@@ -168,7 +168,7 @@ class TrainingSet:
         )
 
     def folds(self, count: int, terms: Sequence[Term] | None = None) -> Iterator["Fold"]:
-        """Each with `terms`, by default the request's, fitted to its own rows.
+        """Each with `terms`, by default the request's, fitted to its own rows. With none, in this set's encoding.
 
         A fold is passed over if it would hold out nothing, or lack a class to learn.
         """
@@ -179,7 +179,10 @@ class TrainingSet:
             counts: list[int] = plan.runner.reduce(outside, _count, add)
             learnt = plan.runner.reduce(inside, _count, add) if plan.time_column else [self.count - sum(counts)]
             if sum(counts) and sum(learnt):
-                training = TrainingSet.of(plan, inside, plan.columns.terms if terms is None else terms)
+                if terms == ():
+                    training = replace(self, plan=plan, pieces=inside, survey=Surveyor(()).survey(plan.runner, inside))
+                else:
+                    training = TrainingSet.of(plan, inside, terms or plan.columns.terms)
                 if training.class_rows.all():
                     yield Fold(fold, training, outside, counts)
 
@@ -196,6 +199,11 @@ class TrainingSet:
         if groups:
             return [groups] * len(self.pieces)
         return stratified(plan.runner, self.pieces, plan.lookup, len(plan.classes), count, seed)
+
+    @property
+    def independent(self) -> bool:
+        """Whether any row can stand for a new one, as leave-one-out assumes."""
+        return not (self.plan.group_column or self.plan.time_column or self._copies)
 
     @cached_property
     def _copies(self) -> Census | None:

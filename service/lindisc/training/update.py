@@ -102,7 +102,7 @@ def _updated(
         spare = HELD_SHARE * context.memory if request.records else 0
         columns = ColumnChoice([], set(), list(old.inputs.values()), [])
         plan = Plan(columns, old.classes, old.coding, options, runner, threads, spare, old.label_input)
-        samples = TrainingSet(plan, pieces, Surveyor([], 2**31).survey(runner, pieces), encoding)
+        samples = TrainingSet(plan, pieces, Surveyor(()).survey(runner, pieces), encoding)
         budget = budget_for(context, options, context.memory - samples.held * samples.size, began)
         try:
             solution = finite(criterion.update(samples.problem(budget, np.array(parent.class_totals)), options, state))
