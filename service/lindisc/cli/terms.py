@@ -36,7 +36,7 @@ def _lines(term: Document, score: int) -> Iterator[str]:
         values = (cell[score] for row in grid["values"] for cell in row)
         yield _extremes(list(zip(places, values, strict=True)), 1)
     for words in (term["words"] or [])[:8]:
-        yield f"{text_of(words['label'])}: {', '.join(words['words'][:6])}"
+        yield f"{text_of(words['label'])}: {' | '.join(words['words'][:6])}"
 
 
 def _extremes(effects: list[tuple[str, float]], count: int = _EXTREMES) -> str:

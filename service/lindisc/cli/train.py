@@ -91,7 +91,7 @@ def _take_options(criterion: str, arguments: dict[str, Any]) -> dict[str, Any]:
 
 @client_command(creates=True)
 @click.option("--label", required=True, help="The column that holds the labels.")
-@click.option("--criterion", "-c", type=_CRITERION, default="mse", show_default=True, help="What to minimise.")
+@click.option("--criterion", "-c", type=_CRITERION, default="auto", show_default=True, help="What to minimise.")
 @click.option("--exclude", multiple=True, help="A column not to use, such as an id. Repeat it for more.")
 @click.option("--features", multiple=True, help="A column to use, leaving out all others. Repeat it for more.")
 @click.option("--categorical", multiple=True, help="A column to treat as a category. Repeat it for more.")
