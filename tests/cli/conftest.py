@@ -48,4 +48,4 @@ def fruit(lindisc, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def model(lindisc, fruit):
-    return lindisc.json("train", fruit, "--label", "ripeness", "--exclude", "id", "--cv", 5)
+    return lindisc.json("train", fruit, "--label", "ripeness", "-c", "mse", "--exclude", "id", "--cv", 5)

@@ -139,7 +139,7 @@ def test_a_stored_dataset(lindisc, server, fruit):
 )
 def test_a_failed_training_names_the_place_and_leaves_nothing(lindisc, server, fruit, arguments, exit_code, said):
     before = server.get("/models").json()
-    result = lindisc("train", fruit, *arguments, exit_code=exit_code)
+    result = lindisc("train", fruit, "-c", "mse", *arguments, exit_code=exit_code)
     assert said in result.stderr
     assert not result.stdout
     assert server.get("/models").json() == before

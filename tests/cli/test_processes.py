@@ -43,7 +43,7 @@ def test_a_signal_cancels_the_training_and_tidies_up(lindisc, server, fruit, is_
 
     before = server.get("/models").json()
     where = ("--data-dir", server.data_dir) if is_local else ()
-    arguments = ("train", fruit, "--label", "ripeness", *ENDLESS, *where)
+    arguments = ("train", fruit, "--label", "ripeness", "-c", "mse", *ENDLESS, *where)
     with lindisc.spawn(*arguments, stderr=subprocess.PIPE, process_group=0) as process:
         try:
             wait_until(training)

@@ -76,7 +76,10 @@ def _take_options(criterion: str, arguments: dict[str, Any]) -> dict[str, Any]:
     options = {}
     for name, text in given({name: arguments.pop(name) for name in _OPTIONS}).items():
         if criterion not in _OPTIONS[name]:
-            raise click.UsageError(f"{flag(name)} is an option of {', '.join(_OPTIONS[name])}, not of {criterion}.")
+            owners = ", ".join(_OPTIONS[name])
+            raise click.UsageError(
+                f"{flag(name)} is an option of {owners}, not of {criterion}. Choose with --criterion."
+            )
         options[name] = _value(text, _OPTIONS[name][criterion])
     try:
         request = decode(train_request(criterion), json.dumps({"options": options}).encode(), math.inf)

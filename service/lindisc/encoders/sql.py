@@ -171,7 +171,8 @@ class Sql:
         return f"CASE WHEN lower(coalesce({self._trimmed(column)}, '')) IN ({words}) THEN {missing} ELSE {value} END"
 
     def _error(self, column: str, expected: str) -> str:
-        message = f"{self.text(f'lindisc expected {expected} in {column}, and found: ')} || coalesce({self._trimmed(column)}, '')"
+        opening = self.text(f"lindisc expected {expected} in {column}, and found: ")
+        message = f"{opening} || coalesce({self._trimmed(column)}, '')"
         if self.dialect == "postgresql":
             return f"CAST({message} AS DOUBLE PRECISION)"
         return f"error({message})" if self.dialect == "duckdb" else f"json_extract('{{}}', {message})"
