@@ -71,9 +71,9 @@ def test_the_roc_curve_stays_bounded_and_close(monkeypatch):
 def test_an_unknown_label_is_named(server):
     records = orchard()
     model = server.train(records=records, label="kind")
-    name = uploaded(server, [record | {"kind": record["kind"] + "."} for record in records])
+    name = uploaded(server, [record | {"kind": record["kind"] + "s"} for record in records])
     problem = refused(server.post(f"/models/{model['id']}/evaluate", json={"dataset": name}), 422, "unknown_label")
-    assert "'apple.'" in problem["detail"]
+    assert "'apples'" in problem["detail"]
     assert (problem["errors"][0]["row"], problem["errors"][0]["column"]) == (1, "kind")
 
 

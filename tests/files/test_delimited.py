@@ -107,6 +107,7 @@ def test_one_decimal_comma_does_not_turn_points_into_thousands(read):
         ("2024-01-05,1\n2024-01-06,4\n", ["column_1", "column_2"], 2),
         ("0,1,2,3\n30,64,1,1\n30,62,3,2\n", ["0", "1", "2", "3"], 2),
         ("size,hue,y\n" + "big,red,y\nsmall,blue,n\n" * 5, ["size", "hue", "y"], 10),
+        ("at,y\n" + "1 Jan 2013 05:15,a\n" * 9, ["at", "y"], 9),
         ("2.0\n1.0\n", ["column_1"], 2),
         ("town\nNew York\nSan José\n", ["town"], 2),
         ("a;b,c\n1,2\n3,4\n", ["a;b", "c"], 2),

@@ -1,6 +1,7 @@
 """The one rule for what a cell of text holds, in files, records and tensors."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from lindisc.matrix.arrays import Floats, Integers, Mask
 from lindisc.tables.cells import NUMBER_PATTERN, DecimalMark, Spelling
 from lindisc.tables.dates import DATE_PATTERN, DAY_FIRST_PATTERN, MONTH_FIRST_PATTERN
-from lindisc.tables.strings import Strings
+from lindisc.tables.strings import ListedStrings, Strings
 
 KINDS = range(15)
 MISSING, NUMBER, DIGITS, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP, BOOLEAN = KINDS[:8]
@@ -22,7 +23,7 @@ POINT, COMMA    a number with that decimal mark only: 1.5 and 1,234,567; 1,5 and
 …_FIRST         a date that shows its order: 31/01/2024; 01/31/2024
 SEASON          two years in a row, or a year and a month: 2010-11
 SPOILT          stands for a number but is none: #DIV/0!, inf
-AMOUNT          a number with a remark or a measure: about 1.5, <5, 12 kg
+AMOUNT          a number with a remark or an unknown unit: about 1.5, <5, 12 apples
 """
 NUMBERS = slice(NUMBER, BOOLEAN)
 DATES = slice(DATE, SPOILT)
@@ -53,11 +54,11 @@ _BARE_NUMBERS = (
     (COMMA, f"{_LEAD}(?:[.{_GROUP}][0-9]{{3}})+(?:,[0-9]*)?", f".{_GROUP}", True),
 )
 
-UNIT_PATTERN = (
-    r"(?:%|(?:US|R|A|AU|C|CA|NZ|HK)?\$|[€£¥￥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|kr|zł|Kč)"
-)
+_MONEY = r"(?:(?:US|R|A|AU|C|CA|NZ|HK)?\$|[€£¥￥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|kr|zł|Kč)"
+MEASURE_PATTERN = "(?:[mck]?m|m²|[mk]?g|lbs?|m?[lL]|ms|s|min|h|°[CF]?|kWh?|km/h|mph|[kMG]B|years|months|days)"
+UNIT_PATTERN = f"(?:%|{_MONEY}|{MEASURE_PATTERN})"
 _GAP, _SIGN, _BODY = f"[{_SPACES}]*", "[-+−–]", f"(?:[0-9.,][0-9.,{_GROUP}]*)?[0-9]"
-_BEFORE, _AFTER = f"{UNIT_PATTERN}{_GAP}", f"{_GAP}{UNIT_PATTERN}"
+_BEFORE, _AFTER = f"{_MONEY}{_GAP}", f"{_GAP}{UNIT_PATTERN}"
 _PRICED = f"(?:{_BEFORE})?{_BODY}(?:{_AFTER})?"
 _DRESSED = "|".join(
     [
@@ -69,7 +70,7 @@ _DRESSED = "|".join(
 _ANY_NUMBER = f"[+-]?{_BODY}{_EXPONENT}"
 _WORDS = (
     (BOOLEAN, "(?i:true|false)"),
-    (SPOILT, r"#[A-Z/0_]+[!?]|#{3,}|Err:[0-9]+|[+-]?(?i:inf|infinity|∞)|[０-９][０-９.．]*"),
+    (SPOILT, r"#[A-Z/0_]+[!?]|#{3,}|Err:[0-9]+|[+-]?(?i:inf|infinity|∞)"),
 )
 _WITH_DIGITS = (
     (SEASON, "|".join(f"20{year:02}[-/]{year + 1:02}" for year in range(12))),
@@ -121,6 +122,9 @@ def read_cells(texts: Strings, spelling: Spelling) -> Cells:
     rest = _Unsorted(np.arange(len(texts)), stripped := texts.stripped())
     kinds[rest.claim(f"(?i:{'|'.join(map(re.escape, sorted(spelling.missing_texts)))})").positions] = MISSING
     _read_bare(rest, kinds, values)
+    if wide := rest.claim("[－＋]?[０-９][０-９.．,，]*"):
+        narrow = ListedStrings([unicodedata.normalize("NFKC", text) for text in wide.strings.to_list()])
+        _read_bare(_Unsorted(wide.positions, narrow), kinds, values)
     units = _read_dressed(dressed, kinds, values) if (dressed := rest.claim(_DRESSED)) else None
     for kind, pattern in _WORDS:
         kinds[rest.claim(pattern).positions] = kind

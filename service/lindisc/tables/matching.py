@@ -23,7 +23,7 @@ def _fold(name: str) -> str:
 
 def _fold_level(level: str) -> str:
     """Without what is as easily overlooked as letter case: wide letters, the kind of space, a final full stop."""
-    folded = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
+    folded = " ".join(unicodedata.normalize("NFKC", level).casefold().replace("’", "'").split())
     return folded.removesuffix(".") or folded
 
 

@@ -1,6 +1,7 @@
 """The one rule that gives each column its type and its spelling, from what its cells hold."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from lindisc.tables.kinds import (
     DAY_FIRST,
     DIGITS,
     FACTORS,
+    MEASURE_PATTERN,
     MONTH_FIRST,
     NUMBER,
     NUMBERS,
@@ -58,7 +60,16 @@ class _Evidence:
 
     def __post_init__(self) -> None:
         self.present, self.numeric = sum(self.counts), sum(self.counts[NUMBERS])
-        self.is_plain = self.counts[NUMBER] == self.present and not self.with_unit
+        self.amounts = self.counts[AMOUNT]
+        if self.with_unit and self.unit and re.fullmatch(MEASURE_PATTERN, self.unit) and not self._is_measured():
+            self.numeric, self.amounts, self.with_unit = self.numeric - self.with_unit, self.amounts + self.with_unit, 0
+            self.unit = None
+        self.is_plain = self.counts[NUMBER] == self.numeric == self.present and not self.with_unit
+
+    def _is_measured(self) -> bool:
+        """A few sizes, such as 16 GB and 32 GB, are levels."""
+        units = {cell.unit for cell in self.variety.specimens if cell.kind < BOOLEAN}
+        return len(units) == 1 and self.with_unit == self.numeric and self.variety.distinct >= SPECIMENS
 
     @cached_property
     def unit(self) -> str | None:
@@ -237,7 +248,7 @@ def _meant_as_numbers(column: _Evidence, varies: bool, whole: bool) -> bool:
     # Codes such as ticket numbers: whole, with many different and frequent ones that hold letters.
     if whole and words >= 10 and 10 * counts[WORD] >= present:
         return False
-    if 2 * (numbers + counts[SPOILT] + counts[AMOUNT]) >= present:
+    if 2 * (numbers + counts[SPOILT] + column.amounts) >= present:
         return True
     if not varies:
         return False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +34,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space":
 """The less likely one is to turn up inside a cell, the earlier it stands."""
 
 _EXCEL_HINT = re.compile(rb'"?sep=([,;|\t :^~])"?[,;\t]*(?:\r\n?|\n)')
+_SEPARATES = re.compile("[,;|](?! )")
 _LARGE_FILE = 1 << 20
 _TEXT, _FLOAT, _INTEGER = pa.large_string(), pa.float64(), pa.int64()
 
@@ -91,9 +92,9 @@ def _find_separator(start: Lines, given: str | None) -> tuple[str, list[Row]]:
         regular = [row for row in rows if len(row.cells) == width]
         cells = [cell.strip() for row in regular[-5:] for cell in row.cells[:50]]
         kinds = read_cells(ListedStrings(cells), Spelling()).kinds
-        numbers = float(np.mean((kinds >= NUMBER) & (kinds < BOOLEAN)))
-        # Spaces are common inside cells, so they separate only numbers, and only if no comma would do.
-        if separator == " " and (not numbers or any(cell.endswith((",", ";")) for cell in cells)):
+        numbers = float(np.mean(is_number := (kinds >= NUMBER) & (kinds < BOOLEAN)))
+        # Spaces are common inside cells, so they separate only numbers, and only if nothing else would do.
+        if separator == " " and (not numbers or any(map(_SEPARATES.search, compress(cells, ~is_number)))):
             continue
         # Commas also come as decimal marks, so a rarer separator that fits every row and frees numbers comes first.
         if separator in "\t;|" and numbers and len(regular) == len(rows) > 1 and not best_score[0]:
