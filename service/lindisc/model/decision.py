@@ -45,9 +45,10 @@ class DecisionRule:
 
     def decide(self, scores: Floats, coding: Coding, calibration: Calibration) -> Integers:
         """Class indices."""
+        if not self.uses_probabilities:
+            return coding.decide(scores)
+        probabilities = calibration.probabilities(scores, coding)
         if self.threshold is not None:
-            flagged = calibration.probabilities(scores, coding)[:, coding.positive] >= self.threshold
-            return (flagged if coding.positive else ~flagged).view(np.uint8)  # type: ignore[no-any-return]
-        if self.costs is not None:
-            return (calibration.probabilities(scores, coding) * self.costs).argmax(axis=1)
-        return coding.decide(scores)
+            return np.where(probabilities[:, coding.positive] >= self.threshold, coding.positive, 1 - coding.positive)
+        dearest: Integers = (probabilities * self.costs).argmax(axis=1)
+        return dearest

@@ -58,7 +58,7 @@ def is_quick(data: Prepared) -> bool:
 def budget_for(context: Context, options: Options, memory: float, began: float) -> Budget:
     settings = context.settings
     deadline = began + min(options.time_limit or settings.max_seconds, settings.max_seconds)
-    return Budget(deadline, memory, settings.threads, context.scratch, "--memory-limit")
+    return Budget(deadline, memory, settings.threads, context.scratch, memory_name="--memory-limit")
 
 
 def learn(context: Context, data: Prepared, queued: Model, progress: ProgressWriter, began: float) -> StoredModel:
