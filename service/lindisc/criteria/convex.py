@@ -9,8 +9,8 @@ from lindisc.criteria.base import Curve, Folds
 from lindisc.criteria.tuning import SampleLoss, tune_by_folds
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.scaling import measure_scaling
-from lindisc.solvers.convex import Convex, is_wide
-from lindisc.solvers.duality.operator import Operator
+from lindisc.solvers.convex import Convex
+from lindisc.solvers.duality.operator import Operator, is_wide
 from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Problem, Solution
 

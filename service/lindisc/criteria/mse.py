@@ -12,7 +12,8 @@ from lindisc.criteria.tuning import shortfalls
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Block
-from lindisc.solvers.convex import Convex, default_tolerance, is_wide
+from lindisc.solvers.convex import Convex, default_tolerance
+from lindisc.solvers.duality.operator import is_wide
 from lindisc.solvers.least_squares.gradient_descent import descend
 from lindisc.solvers.least_squares.pseudo_inverse import leave_one_out, solve_least_squares
 from lindisc.solvers.least_squares.stored_moments import accumulate, moment_shapes

@@ -17,7 +17,7 @@ from lindisc.errors import Notice
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.rows import Rows
 from lindisc.solvers.duality.gap import Objective, close_gaps
-from lindisc.solvers.duality.operator import Operator
+from lindisc.solvers.duality.operator import Operator, is_wide
 from lindisc.solvers.iteration import stopped_early
 from lindisc.solvers.lasso.columns import Columns
 from lindisc.solvers.lasso.proximal import proximal_newton
@@ -40,11 +40,6 @@ _EXACT_FIT = Notice(
     "There are so many features that other weights fit equally well. These are the shortest in standardised units. "
     "Set l2 above 0 for a model that does not fit the noise.",
 )
-
-
-def is_wide(rows: Rows) -> bool:
-    """Whether the rows are compressed, and too wide for a matrix of their features."""
-    return rows.compressed and rows.width > WIDEST_MATRIX
 
 
 def default_tolerance(rows: Rows, usual: float) -> float:

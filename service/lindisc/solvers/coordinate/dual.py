@@ -13,6 +13,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lindisc.matrix.arrays import Floats, Integers, Mask, Reals
+from lindisc.matrix.compressed import CompressedMatrix
+from lindisc.matrix.runner import Threads, shares
 from lindisc.solvers.compiled import arrays_of
 from lindisc.solvers.coordinate.dual_kernel import CLASS, CURVATURE, MARGIN, NOTES, OVERLAP, WEIGHT, measure_rows, sweep
 from lindisc.solvers.coordinate.windows import windows_of
@@ -25,6 +27,7 @@ _STIFFNESS = 0.02
 _PASSES_PER_CHECK = 10
 _SETTLED = 0.3
 """A multiplier at its bound is left alone while its slope exceeds this share of the last sweep's steepest."""
+_MANY_ROWS, _RUN = 2**15, 8
 _FAIR_CHECKS, _HOPELESS_CHECKS = 4, 30
 
 
@@ -41,7 +44,7 @@ class DualDescent:
         self._operator, self._losses, self._ridge, self._conjugate = operator, losses, ridge, losses[0].conjugate
         self._own_classes = np.array([loss.own for loss in losses], np.float64)
         self._random = np.random.default_rng(seed)
-        self._windows = windows_of(operator.rows, operator.budget, self._random)
+        self._windows = windows_of(operator, self._random)
 
         features, mean = np.zeros((width, 2)), operator.scaling.mean - operator.origin
         np.divide(0.5, ridge, out=features[:, 0], where=operator.scaling.varies)
@@ -49,9 +52,7 @@ class DualDescent:
         self._mean_length = float(mean @ self._drift)
         self._notes = notes = np.empty((count, NOTES))
         for window in self._windows:
-            own = notes[window.members]
-            measure_rows(*arrays_of(window.read()), features, own)
-            notes[window.members] = own
+            notes[window.members] = _measured(features, window.read(), operator.budget.threads)
         lengths = np.maximum(notes[:, CURVATURE] - 2 * notes[:, OVERLAP] + self._mean_length, 0)
         self._stiffness = _STIFFNESS * float(np.median(lengths) or lengths.mean()) or 1.0
         notes[:, CURVATURE], notes[:, CLASS] = lengths + self._stiffness, targets.classes
@@ -82,7 +83,7 @@ class DualDescent:
         form, gain, steepest = self._conjugate, 0.0, 0.0
         for index in self._random.permutation(len(self._windows)):
             window, order = self._windows[index], self._orders[index]
-            self._random.shuffle(order)
+            _shuffle(order, self._random)
             multipliers = self._multipliers[window.members]
             gained, slope, kept = sweep(
                 *arrays_of(window.read()),
@@ -188,17 +189,34 @@ class DualDescent:
         lengths = best_length(course)[0]
         for _ in range(4):
             step = np.clip(multipliers + lengths[:, None] * course, lower, upper) - multipliers
-            shares, sums = best_length(step)
-            if (shares[lengths > 0] > 0.5).all():
+            taken, sums = best_length(step)
+            if (taken[lengths > 0] > 0.5).all():
                 break
-            lengths[shares <= 0.5] /= 4
-        shares = np.minimum(shares, 1)[:, None]
-        np.clip(multipliers + shares * step, lower, upper, out=multipliers)
-        sums *= shares
+            lengths[taken <= 0.5] /= 4
+        taken = np.minimum(taken, 1)[:, None]
+        np.clip(multipliers + taken * step, lower, upper, out=multipliers)
+        sums *= taken
         self._table[:, :-1] += (sums[:, 1:] * self._reach).T
         self._imbalance += sums[:, 0]
         self._offset += sums[:, 0] * (self._stiffness + self._mean_length) - sums[:, 1:] @ self._drift
         self._unsettle_all()
+
+
+def _measured(features: Floats, matrix: CompressedMatrix, threads: int) -> Floats:
+    (indptr, indices, values), notes = arrays_of(matrix), np.empty((matrix.shape[0], NOTES))
+
+    def measure(rows: Sequence[int]) -> None:
+        measure_rows(indptr[rows[0] :], indices, values, features, notes[rows[0] : rows[-1] + 1])
+
+    Threads(threads).reduce(shares(range(len(notes)), threads), measure, lambda left, right: None)
+    return notes
+
+
+def _shuffle(order: Integers, random: np.random.Generator) -> None:
+    """In place. Among very many rows a few neighbours stay together, as memory gives those far sooner."""
+    run = _RUN if len(order) > _MANY_ROWS else 1
+    runs = order[: len(order) // run * run].reshape(-1, run)
+    runs[:] = runs[random.permutation(len(runs))]
 
 
 def _stretched(objective: Objective, scores: Floats, penalty: float) -> tuple[float, float]:

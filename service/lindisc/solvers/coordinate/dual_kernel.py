@@ -63,6 +63,9 @@ def sweep(
         for cell in range(indptr[ahead], min(indptr[ahead + 1] + 7, indptr[ahead] + 128), 8):
             prefetch(values.ctypes.data + cell * values.itemsize)
             prefetch(indices.ctypes.data + cell * indices.itemsize)
+        ahead = order[min(position + 1, last)]
+        for cell in range(np.uint64(indptr[ahead]), np.uint64(indptr[ahead + 1])):
+            prefetch(table.ctypes.data + np.uint32(indices[cell]) * table.strides[0])
 
         row = order[position]
         low, high = np.uint64(indptr[row]), np.uint64(indptr[row + 1])

@@ -11,10 +11,7 @@ import numpy as np
 
 from lindisc.matrix.arrays import Integers
 from lindisc.matrix.compressed import CompressedMatrix
-from lindisc.matrix.rows import Rows
-from lindisc.solvers.problem import Budget
-
-CELL_BYTES = 12
+from lindisc.solvers.duality.operator import CELL_BYTES, Operator, stacked
 
 
 @dataclass(frozen=True)
@@ -49,11 +46,12 @@ class FiledWindow:
 Window = HeldWindow | FiledWindow
 
 
-def windows_of(rows: Rows, budget: Budget, random: np.random.Generator) -> Sequence[Window]:
-    """They take at most half of the budget's memory, as parts and joined."""
+def windows_of(operator: Operator, random: np.random.Generator) -> Sequence[Window]:
+    """One takes at most half of the budget's memory, in parts and joined."""
+    rows, budget = operator.rows, operator.budget
+    if (whole := operator.whole()) is not None:
+        return [HeldWindow(whole)]
     count = math.ceil(4 * CELL_BYTES * rows.cells / budget.memory)
-    if count <= 1:
-        return [HeldWindow(stacked(rows.summarise(lambda block: [block.x.to_compressed()])))]
     file = tempfile.TemporaryFile(dir=budget.scratch)  # noqa: SIM115
     seats = random.permutation(rows.count) % count
     windows = [FiledWindow(np.flatnonzero(seats == seat), rows.width, file) for seat in range(min(count, rows.count))]
@@ -63,7 +61,3 @@ def windows_of(rows: Rows, budget: Budget, random: np.random.Generator) -> Seque
         for seat, window in enumerate(windows):
             window.append(matrix.take(own_seats == seat))
     return windows
-
-
-def stacked(parts: Sequence[CompressedMatrix]) -> CompressedMatrix:
-    return parts[0].above(parts[1:]) if len(parts) > 1 else parts[0]

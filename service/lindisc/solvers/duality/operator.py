@@ -1,6 +1,6 @@
 """All rows as one linear map, for solvers that keep a few numbers for each row. The cells may stay on disk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -8,13 +8,17 @@ from typing import TypeVar
 import numpy as np
 
 from lindisc.matrix.arrays import Floats
+from lindisc.matrix.compressed import CompressedMatrix
 from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, Rows, add, join
 from lindisc.matrix.scaling import Scaling, measure_scaling
+from lindisc.solvers.newton.hessian import WIDEST_MATRIX
 from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Budget, Prior, Problem
 
 S = TypeVar("S")
+
+CELL_BYTES = 12
 
 
 @dataclass(frozen=True)
@@ -29,15 +33,25 @@ class Operator:
     origin: Floats
     prior: Prior | None
     budget: Budget
+    joined: CompressedMatrix | None = None
+    """All rows in one piece, if the blocks are views of it."""
 
     @staticmethod
     def of(problem: Problem) -> "Operator":
-        rows, scaling = problem.rows, measure_scaling(problem.rows)
-        targets = join(rows.summarise(_without_features))
+        rows, budget = problem.rows, problem.budget
+        targets, joined = join(rows.summarise(_without_features)), _joined(rows, budget) if is_wide(rows) else None
+        if joined is not None:
+            # Each block costs a pass over all features, so there are only as many as threads.
+            rows = Rows.of(replace(targets, x=joined), rows.runner, -(-rows.count // budget.threads))
+        scaling = measure_scaling(rows)
         origin = np.where(scaling.varies, scaling.shift, scaling.mean)
         if origin.any():
-            rows = rows.map(partial(_shifted, origin))
-        return Operator(rows, targets, scaling, origin, problem.prior, problem.budget)
+            rows, joined = rows.map(partial(_shifted, origin)), None
+        return Operator(rows, targets, scaling, origin, problem.prior, budget, joined)
+
+    def whole(self) -> CompressedMatrix | None:
+        """X − origin in one piece, if memory has room."""
+        return self.joined or _joined(self.rows, self.budget)
 
     def scores(self, a: Floats) -> Floats:
         weights = np.ascontiguousarray(a[:, 1:].T)
@@ -78,6 +92,21 @@ class Operator:
         coefficients = a + 0.0
         coefficients[:, 0] -= a[:, 1:] @ self.origin
         return coefficients
+
+
+def is_wide(rows: Rows) -> bool:
+    """Whether the rows are compressed, and too wide for a matrix of their features."""
+    return rows.compressed and rows.width > WIDEST_MATRIX
+
+
+def _joined(rows: Rows, budget: Budget) -> CompressedMatrix | None:
+    if 4 * CELL_BYTES * rows.cells > budget.memory or not rows.local:
+        return None
+    return stacked(rows.summarise(lambda block: [block.x.to_compressed()]))
+
+
+def stacked(parts: Sequence[CompressedMatrix]) -> CompressedMatrix:
+    return parts[0].above(parts[1:]) if len(parts) > 1 else parts[0]
 
 
 def _without_features(block: Block) -> list[Block]:

@@ -8,8 +8,7 @@ import numpy as np
 
 from lindisc.matrix.arrays import Floats, Integers, Mask
 from lindisc.matrix.compressed import CompressedMatrix
-from lindisc.solvers.coordinate.windows import CELL_BYTES, stacked
-from lindisc.solvers.duality.operator import Operator
+from lindisc.solvers.duality.operator import CELL_BYTES, Operator, stacked
 from lindisc.solvers.lasso.quadratic import QuadraticModel
 
 _MOST_SWEEPS = 200
@@ -27,8 +26,9 @@ class Columns:
     def holding(self, features: Mask) -> tuple[CompressedMatrix, Integers]:
         """A matrix with these features, and the row of each of the d."""
         rows, budget = self._operator.rows, self._operator.budget
-        if 4 * CELL_BYTES * rows.cells <= budget.memory:
-            self._all = self._all or stacked(rows.summarise(lambda block: [block.x.to_compressed()])).transposed()
+        if self._all is None and (whole := self._operator.whole()) is not None:
+            self._all = whole.transposed()
+        if self._all is not None:
             return self._all, np.arange(rows.width)
         parts, size = [], 0
         for block in rows.blocks():
