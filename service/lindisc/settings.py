@@ -16,6 +16,7 @@ MAX_NAME_LENGTH = 256
 MAX_MISSING_WORDS = 100
 MAX_WEIGHTS = 2_000_000
 MAX_UNLISTED_WEIGHTS = 30_000_000
+MAX_SPARSE_INDEX = 10_000_000
 """Of a model of text or sparse rows, whose replies leave its weights out."""
 MAX_REPLY_NUMBERS = 20_000_000
 SMALL_BODY = 2**20

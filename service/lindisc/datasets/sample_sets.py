@@ -16,22 +16,26 @@ from lindisc.tables.frames import Names
 from lindisc.tables.labels import LabelType, inline_labels, slice_of
 from lindisc.tables.samples import SamplePiece
 from lindisc.tables.sources import MatrixSource, RecordSource, Source, refuse_repeats
+from lindisc.tables.sparse_rows import sparse_source
 from lindisc.tables.table import Input, ModelInputs, Texts
 
 _FORMS_OF_FIELD = {
-    "labels": ("samples",),
+    "labels": ("samples", "sparse"),
     "feature_names": ("samples",),
     "label": ("records", "dataset"),
     "weight_column": ("records", "dataset"),
-    "sample_weights": ("samples", "records"),
-    "margins": ("samples", "records"),
+    "sample_weights": ("samples", "sparse", "records"),
+    "margins": ("samples", "sparse", "records"),
 }
 
 
 def inline_source(request: SampleSet, matrix: Floats | None, model: ModelInputs | None) -> Source | None:
     """The samples in the request itself, or None if it names a dataset. Without a `model`, they are for training."""
-    if (matrix is not None) + bool(request.records) + (request.dataset is not None) != 1:
-        raise invalid_at("", "sample_form", "Give exactly one of samples, records and dataset, with at least one row.")
+    if (matrix is not None) + bool(request.sparse) + bool(request.records) + (request.dataset is not None) != 1:
+        message = "Give exactly one of samples, sparse, records and dataset, with at least one row."
+        raise invalid_at("", "sample_form", message)
+    if request.sparse:
+        return sparse_source(request.sparse, model)
     if request.records:
         return RecordSource(request.records, model)
     if matrix is None:
@@ -81,7 +85,7 @@ class Labelling:
 
 
 def labelling(request: SampleSet, source: Source, usual_label: str | None = None) -> Labelling:
-    form = "records" if request.records else "samples" if request.dataset is None else "dataset"
+    form = next((name for name in ("sparse", "records", "dataset") if getattr(request, name)), "samples")
     for name, forms in _FORMS_OF_FIELD.items():
         value = getattr(request, name)
         if value and form not in forms:
@@ -94,9 +98,9 @@ def labelling(request: SampleSet, source: Source, usual_label: str | None = None
         raise invalid_at("/weight_column", "sample_form", "Give sample_weights or weight_column, not both.")
 
     label, labels, kind = None, None, None
-    if form == "samples":
+    if form in ("samples", "sparse"):
         if not request.labels:
-            raise invalid_at("/labels", "missing_label", "Give labels: one for each row of samples.")
+            raise invalid_at("/labels", "missing_label", f"Give labels: one for each row of {form}.")
         given = request.labels
         if not source.is_training and float in set(map(type, given)):  # A file may have taught it the class 0.5.
             given = [cell_text(label) if isinstance(label, (int, float)) else label for label in given]

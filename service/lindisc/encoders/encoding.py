@@ -106,7 +106,7 @@ class Encoding:
 
     def for_source(self, source: Source) -> "Encoding":
         """The same encoding, asking for the columns by the names that `source` has for them."""
-        has_features = isinstance(source, MatrixSource) and len(source.names) >= self.width and self.listed
+        has_features = isinstance(source, MatrixSource) and len(source.names) >= self.width
         if has_features and self.feature_names != self._columns and set(source.names).issuperset(self.feature_names):
             adapted = copy(self)
             adapted.encoded_already, adapted.kinds = True, dict.fromkeys(self.feature_names, "number")

@@ -8,6 +8,7 @@ from lindisc.encoders.curve import Curves
 from lindisc.encoders.date import Dates
 from lindisc.encoders.number import Numbers
 from lindisc.encoders.pair import Pairs
+from lindisc.encoders.sparse import SparseFeatures
 from lindisc.encoders.text.encoder import Prose
 from lindisc.tables.table import Column
 
@@ -18,6 +19,7 @@ _ALL: list[type[Encoder]] = [
     Dates,
     Pairs,
     Prose,
+    SparseFeatures,
 ]
 ENCODERS = {name: encoder for encoder in _ALL for name in encoder.types}
 

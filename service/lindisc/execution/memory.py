@@ -20,7 +20,8 @@ _RANKED_BYTES_PER_ROW = 80
 
 def open_size(samples: SamplePiece) -> int:
     """Bytes of a piece's columns as numbers, with its labels and weights."""
-    return 8 * samples.piece.count * (len(samples.inputs) + 2)
+    cells = sum(samples.piece.open().sparse(each.name).stored for each in samples.inputs if each.kind == "sparse")
+    return 8 * samples.piece.count * (len(samples.inputs) + 2) + 12 * cells
 
 
 @dataclass(frozen=True)

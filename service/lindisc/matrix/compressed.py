@@ -55,6 +55,9 @@ class CompressedMatrix:
         """(n,) the cells in each row."""
         return self.indptr[1:] - self.indptr[:-1]
 
+    def row_of(self, cell: int) -> int:
+        return int(self.indptr.searchsorted(cell, side="right")) - 1
+
     def take(self, rows: slice | Integers | Mask) -> "CompressedMatrix":
         starts, counts = self.indptr[:-1][rows], self.indptr[1:][rows] - self.indptr[:-1][rows]
         consecutive = isinstance(rows, slice) and rows.step in (None, 1) and len(starts)
@@ -129,6 +132,10 @@ class CompressedMatrix:
         return self.overlaid([self.columns(~moved).placed(np.flatnonzero(~moved), self.width), full])
 
     def full_columns(self) -> Mask:
+        # A few rows mostly show that there is none.
+        some = self.take(slice(None, None, 1 + self.shape[0] // 200))
+        if np.unique(some.indices, return_counts=True)[1].max(initial=0) < some.shape[0]:
+            return np.zeros(self.width, bool)
         full: Mask = np.bincount(self.indices, minlength=self.width) == self.shape[0]
         return full
 
@@ -144,9 +151,11 @@ class CompressedMatrix:
     def _scipy(self) -> "csr_array":
         from scipy.sparse import csr_array
 
-        # With indices of one type, SciPy copies neither array.
-        indptr = self.indptr.astype(self.indices.dtype) if self.indices.dtype == np.int32 else self.indptr
-        return csr_array((self.values.astype(np.float64, copy=False), self.indices, indptr), self.shape)
+        # With indices of one type, SciPy copies neither array. Its constructor would copy a view of a larger one.
+        array = csr_array(self.shape)
+        array.indptr = self.indptr.astype(self.indices.dtype) if self.indices.dtype == np.int32 else self.indptr
+        array.indices, array.data = self.indices, self.values.astype(np.float64, copy=False)
+        return array
 
 
 def runs(starts: Integers, counts: Integers) -> Integers:

@@ -50,7 +50,7 @@ class Classifier:
         """What the columns of a matrix without names are: the features, or else the input columns."""
         if self.matrix_columns and width == len(self.matrix_columns):
             return self.matrix_columns
-        if width == self.encoding.width and self.encoding.listed:
+        if width == self.encoding.width:
             return self.encoding.feature_names
         if width == len(self.encoding.kinds):
             return tuple(self.encoding.kinds)

@@ -9,15 +9,31 @@ from lindisc.criteria.base import Costs, Options, Strict, Threshold
 from lindisc.criteria.registry import CRITERIA
 from lindisc.errors import Fault, InvalidInput
 from lindisc.schemas.names import ColumnName, Name
+from lindisc.settings import MAX_SPARSE_INDEX
+
+
+class SparseRows(Strict):
+    """Compressed sparse rows (CSR), as SciPy has them. A cell that is not listed is 0."""
+
+    indptr: Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length=2)]
+    """From 0, with one more number than rows. Row i has the cells from `indptr[i]` up to `indptr[i + 1]`."""
+    indices: list[Annotated[int, Field(ge=0, lt=MAX_SPARSE_INDEX)]]
+    """Each cell's feature, from 0. Within a row they differ, and may come in any order."""
+    values: list[float]
+    """Each cell's number."""
+    width: Annotated[int, Field(ge=1, le=MAX_SPARSE_INDEX)]
+    """The number of features."""
 
 
 class SampleSet(Strict):
-    """Samples in exactly one of three forms: `samples`, `records` or `dataset`."""
+    """Samples in exactly one of four forms: `samples`, `sparse`, `records` or `dataset`."""
 
     samples: list[list[float]] | None = None
     """Matrix form: rows of finite numbers, all of one length."""
+    sparse: SparseRows | None = None
+    """Sparse form: rows that list only the cells that are not 0."""
     labels: list[Any] | None = None
-    """Matrix form: a label per row. All strings, all integers or all booleans."""
+    """Matrix and sparse forms: a label per row. All strings, all integers or all booleans."""
     feature_names: list[ColumnName] | None = None
     """Matrix form: a name per column. Without them the columns are `column_1`, `column_2`, ..."""
     records: list[dict[str, Any]] | None = None
@@ -35,9 +51,9 @@ class SampleSet(Strict):
     weight_column: ColumnName | None = None
     """Records and datasets: the column that holds the sample weights."""
     sample_weights: list[Annotated[float, Field(ge=0)]] | None = None
-    """Matrix and records: a weight per row. 3 equals three copies of the row, and 0 its removal."""
+    """Inline forms: a weight per row. 3 equals three copies of the row, and 0 its removal."""
     margins: list[Annotated[float, Field(gt=0)]] | None = None
-    """Matrix and records: the vector b, a positive number per row. All ones by default."""
+    """Inline forms: the vector b, a positive number per row. All ones by default."""
 
 
 Tags = Annotated[

@@ -60,6 +60,8 @@ def copies(runner: Runner, pieces: Sequence[SamplePiece], rows: int, lookup: Loo
     census = Census.of(runner, pieces, columns, lookup)
     if census.sizes.max() == 1:
         return None
+    if any(column.kind == "sparse" for column in columns):
+        return census
     first = runner.reduce(
         pieces, partial(_first_cells, columns), lambda left, right: np.vstack([left, right])[:_ROWS_JUDGED]
     )
@@ -102,6 +104,10 @@ def _cell_keys(frame: Frame, columns: Sequence[Input]) -> Integers:
 def _column_keys(frame: Frame, column: Input) -> Integers:
     if column.kind == "date":
         return _bits(frame.dates(column.name))
+    if column.kind == "sparse":
+        rows = frame.sparse(column.name)
+        cells = rows.values.view(np.uint64) * (2 * rows.indices.astype(np.uint64) + 1) + rows.indices.view(np.uint32)
+        return np.diff(np.append(np.uint64(0), _mixed(cells).cumsum())[rows.indptr])
     texts = frame.texts(column.name)
     digests = b"".join(blake2b(level.encode(errors="replace"), digest_size=8).digest() for level in texts.levels)
     return np.frombuffer(digests + bytes(8), "<u8").take(texts.codes)

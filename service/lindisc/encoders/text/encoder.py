@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from lindisc.encoders.base import Encoder, Term, TermFields
 from lindisc.encoders.oddities import Oddities
+from lindisc.encoders.strongest import greatest, strongest_words
 from lindisc.encoders.text.tokeniser import Bags, readable
 from lindisc.encoders.text.vocabulary import LONGEST_FRAGMENT, MOST_FRAGMENTS, Candidates, Vocabulary
 from lindisc.matrix.arrays import Floats
@@ -21,7 +22,6 @@ from lindisc.tables.table import Column
 LONGEST_TEXT = 1_000_000
 _PRECISION = 0.2
 """Of a fragment's weight in log odds. Most training texts can be separated, so without it weights have no bound."""
-_WORDS_SHOWN = 20
 
 Summary = tuple[list[Candidates], set[str]]
 """Each term's candidates, and the labels."""
@@ -108,31 +108,18 @@ class Prose(Encoder):
             )
             found += [
                 {"column": term["name"], "word": readable(words[index]), "value": float(effects[index])}
-                for index in _greatest(np.abs(effects))
+                for index in greatest(np.abs(effects))
             ]
         return found
 
     def shapes(self, weights: Floats, errors: Floats | None) -> list[dict[str, Any]]:
         """Grams are left out, as they are hard to read and mostly repeat the words."""
-        shapes = []
-        for vocabulary, span in zip(self._vocabularies, self.spans(), strict=True):
-            (whole,) = vocabulary.fragments.are_words().nonzero()
-            sides = [-weights[span, 0], weights[span, 0]] if weights.shape[1] == 1 else weights[span].T
-            strongest = []
-            for label, side in enumerate(sides):
-                chosen = whole[_greatest(side[whole])]
-                words = [readable(vocabulary.fragments[index]) for index in chosen]
-                strongest.append({"label": label, "words": words, "weights": side[chosen].tolist()})
-            shapes.append({"words": strongest})
-        return shapes
+        return [_shape(each, weights[span]) for each, span in zip(self._vocabularies, self.spans(), strict=True)]
 
 
-def _greatest(values: Floats) -> list[int]:
-    """The places of the greatest values above 0, from the greatest down."""
-    least = np.partition(values, -_WORDS_SHOWN)[-_WORDS_SHOWN] if len(values) > _WORDS_SHOWN else 0
-    (places,) = ((values >= least) & (values > 0)).nonzero()
-    greatest: list[int] = places[np.argsort(-values[places], kind="stable")[:_WORDS_SHOWN]].tolist()
-    return greatest
+def _shape(vocabulary: Vocabulary, weights: Floats) -> dict[str, Any]:
+    fragments = vocabulary.fragments
+    return strongest_words(weights, fragments.are_words(), lambda index: readable(fragments[index]))
 
 
 def _bags(frame: Frame, column: str) -> Bags:

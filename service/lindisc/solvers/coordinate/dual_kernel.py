@@ -16,9 +16,11 @@ _SMALLEST_SHARE = 1e-200
 @compiled
 def measure_rows(indptr: Integers, indices: Integers, values: Reals, features: Floats, notes: Floats) -> None:
     """Notes Σ reach·x² and Σ reach·mean·x. `features` is (d, 2): reach, and reach·mean."""
+    ahead, last = np.uint64(64), np.uint64(len(indices) - 1)
     for row in range(len(notes)):
         length, overlap = 0.0, 0.0
         for cell in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            prefetch(features.ctypes.data + np.uint32(indices[min(cell + ahead, last)]) * features.strides[0])
             j, value = np.uint32(indices[cell]), np.float64(values[cell])
             length += value * value * features[j, 0]
             overlap += value * features[j, 1]

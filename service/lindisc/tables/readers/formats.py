@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lindisc.tables.readers.arrow import open_arrow
 from lindisc.tables.readers.delimited import open_delimited
 from lindisc.tables.readers.json import open_json_array, open_json_lines
+from lindisc.tables.readers.libsvm import SIGNATURE, open_libsvm
 from lindisc.tables.readers.opened import OpenFile, ReadRequest, unsupported_format
 from lindisc.tables.readers.parquet import open_parquet
 from lindisc.tables.readers.sheet import open_sheet
@@ -34,6 +35,7 @@ FORMATS = (
     Format("json", rb"\s*\[\s*(?:\{|\]\s*\Z)", open_json_array, ("encoding",)),
     # Also under a comment or a code fence, so that this is refused as JSON and not read as CSV.
     Format("jsonl", rb'\s*(?:(?:#|//|```)[^\r\n]*+\s*)*\{\s*["}]', open_json_lines, ("encoding",)),
+    Format("libsvm", SIGNATURE, open_libsvm, ("encoding",)),
     Format("csv", b"", open_delimited, ("separator", "header", "skip_rows", "encoding")),
 )
 
@@ -74,7 +76,6 @@ _REFUSED: tuple[tuple[bytes, str] | tuple[bytes, str, str], ...] = (
         "an Orange table",
         "Remove its second and third lines, which give types and roles.",
     ),
-    (rb"\s*(?:#[^\n]*+\s*)*[-+0-9.,]+(?: +qid:\d+)? +\d+:[-+0-9.eE]+ +\d+:[-+0-9.eE]+\s", "in the LIBSVM format"),
     (rb"\s*\[\s*\[", "a JSON array of arrays", "Send an array of objects, or these rows as `samples`."),
     (rb"--\S+\r\nContent-Disposition", "a form upload", "Send the file itself as the body."),
 )
@@ -85,9 +86,11 @@ def first_bytes(path: Path) -> bytes:
         return file.read(1 << 14)
 
 
-def format_of(path: Path) -> Format:
+def format_of(path: Path, has_separator: bool = False) -> Format:
+    """Times of day between spaces can look like LIBSVM, so a separator that was asked for rules that out."""
     first = first_bytes(path).removeprefix(codecs.BOM_UTF8)
     for pattern, *refusal in _REFUSED:
         if re.match(pattern, first):
             raise unsupported_format(*refusal)
-    return next(form for form in FORMATS if re.match(form.signature, first))
+    possible = (form for form in FORMATS if not (has_separator and form.name == "libsvm"))
+    return next(form for form in possible if re.match(form.signature, first))

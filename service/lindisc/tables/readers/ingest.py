@@ -41,14 +41,14 @@ def ingest(source: Path, target: Path, request: ReadRequest, scratch: Path) -> S
         first = first_bytes(source)
         if first.startswith(_ZIP) and not is_workbook(source):
             raise unsupported_format("a zip archive within another", "Unpack it, and send the table.")
-        if (form := format_of(source)).is_text:
+        if (form := format_of(source, bool(options.separator))).is_text:
             marked = (name for mark, name in BYTE_ORDER_MARKS.items() if first.startswith(mark))
             encoding = next(marked, options.encoding or "utf-8")
             # Runs of rows are cut at line feeds, which a file from an old Mac lacks.
             lacks_feeds = b"\r" in first[:-1] and b"\r\n" not in first and first.count(b"\r") > first.count(b"\n")
             if encoding != "utf-8" or lacks_feeds:
                 source = copy_of(as_utf8(source, encoding, None if lacks_feeds and encoding == "utf-8" else ""))
-                form = format_of(source)
+                form = format_of(source, bool(options.separator))
         _refuse_foreign_options(form, options)
         opened = form.open(source, request)
         opened.reading = opened.reading.model_copy(update={"compression": compression, "encoding": encoding})
