@@ -79,7 +79,14 @@ def sweep(
         else:
             for k in range(count):
                 products[k] = 0
-            for cell in range(low, high):
+            # Four cells at a time, so that four rows of the table are on their way from memory at once.
+            rest = high - (high - low) % np.uint64(4)
+            for cell in range(np.int64(low), np.int64(rest), 4):
+                a, b, c, d = indices[cell], indices[cell + 1], indices[cell + 2], indices[cell + 3]
+                u, v, w, x = values[cell], values[cell + 1], values[cell + 2], values[cell + 3]
+                for k in range(count):
+                    products[k] += u * table[a, k] + v * table[b, k] + w * table[c, k] + x * table[d, k]
+            for cell in range(rest, high):
                 j, value = np.uint32(indices[cell]), values[cell]
                 for k in range(count):
                     products[k] += value * table[j, k]
@@ -96,6 +103,9 @@ def sweep(
                 unsettled = True
             else:
                 slope = notes[row, MARGIN] - reached - give * old
+                if old == 0 and lower == 0 and slope < 0:  # As most classes of most rows are.
+                    unsettled |= -slope < settled_beyond
+                    continue
                 new = min(max(old + slope / curvature, lower * weight), upper * weight)
                 unsettled |= new != old or abs(slope) < settled_beyond
             if new != old:
