@@ -108,7 +108,11 @@ def _column_keys(frame: Frame, column: Input) -> Integers:
         rows = frame.sparse(column.name)
         cells = rows.values.view(np.uint64) * (2 * rows.indices.astype(np.uint64) + 1) + rows.indices.view(np.uint32)
         return np.diff(np.append(np.uint64(0), _mixed(cells).cumsum())[rows.indptr])
-    texts = frame.texts(column.name)
+    return frame.derived(column.name, _text_keys)
+
+
+def _text_keys(frame: Frame, name: str) -> Integers:
+    texts = frame.texts(name)
     digests = b"".join(blake2b(level.encode(errors="replace"), digest_size=8).digest() for level in texts.levels)
     return np.frombuffer(digests + bytes(8), "<u8").take(texts.codes)
 

@@ -26,7 +26,7 @@ CURVATURE = "probability_curvature"
 """The name of `Calibration.curvature` in a model's state."""
 _HISTORY_LENGTH = 200
 _BINS = 30
-_INFLUENCE_ROWS = 2**16
+_INFLUENCE_SCORES = 2**16
 
 
 def finished(facts: Model, fitted: Fit, notices: Sequence[Notice], seconds: float) -> StoredModel:
@@ -64,7 +64,10 @@ def _with_influence(samples: TrainingSet, classifier: Classifier) -> Classifier:
     unknown = np.isnan(encoding.influence(classifier.weights).sum(axis=1)).tolist()
     if not any(unknown):
         return classifier
-    step, averages = even_step(samples.count, _INFLUENCE_ROWS), classifier.term_averages
+    step, averages = (
+        even_step(samples.count, _INFLUENCE_SCORES // len(classifier.bias) + 1000),
+        classifier.term_averages,
+    )
     rows = samples.rows.in_blocks_of(step * block_rows(averages.size))
     total, squares = rows.summarise(partial(_squared_contributions, classifier, step))
     measured = zip(encoding.terms, unknown, np.nan_to_num(np.sqrt(squares / total)).T.tolist(), strict=True)

@@ -14,6 +14,7 @@ from lindisc.criteria.auto import AutoOptions
 from lindisc.criteria.base import Options
 from lindisc.encoders.base import Term
 from lindisc.encoders.registry import ENCODERS
+from lindisc.errors import Notice
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, join
@@ -25,6 +26,7 @@ from lindisc.solvers.duality.operator import Operator
 from lindisc.solvers.problem import Budget, Solution
 from lindisc.training.blend import Blend, Recipe, best_of, blends, unfitted, unseen_log_odds
 from lindisc.training.fit import Fit, finite
+from lindisc.training.overlap import Overlap
 from lindisc.training.select import balanced, not_validated, select, validation_folds
 from lindisc.training.training_set import Fold, TrainingSet
 from lindisc.training.validate import Stage, fold_notices, no_folds, share_of, timed_folds
@@ -57,37 +59,48 @@ def fit_text(samples: TrainingSet, options: Options, budget: Budget, stage: Stag
     assert isinstance(options, AutoOptions)
     # `class_weight` only moves the finished log odds.
     neutral = options.model_copy(update={"class_weight": "none"})
-    plan = replace(samples.plan, options=neutral)
-    unweighted = replace(samples, plan=plan, always_compressed=True)
-    models, coding = Models(unweighted, neutral), samples.plan.coding
-    count, most = validation_folds(samples, options)
-    parts, unconverged, for_folds = [], 0, share_of(budget, 2)
-    for fold, share in timed_folds(unweighted, count, for_folds, most):
-        stage(f"fold {fold.index + 1} of {most}")
-        fits = models.fitted(fold.training, np.ones(models.count), share, lambda stage: None)
-        parts.append(_held_out_scores(fold, fits))
-        unconverged += not all(each.solution.converged for each in fits)
-    if options.cv and not parts:
-        raise no_folds("cv")
-    notices = fold_notices(len(parts), most, unconverged, for_folds)
-
+    unweighted = replace(samples, plan=replace(samples.plan, options=neutral), always_compressed=True)
+    models, plan = Models(unweighted, neutral), unweighted.plan
     recipes = models.recipes()
-    tried = blends(recipes, held_out := join(parts), coding) if parts else [unfitted(recipes, coding)]
-    chosen = best_of(tried)
-    stage("fitting")
-    fitted = _blended(unweighted, models.fitted(unweighted, chosen.factors, budget, stage), chosen)
-    trials = [
-        Trial(name=each.recipe.name, terms=len(samples.encoding.terms), log_loss=each.log_loss, chosen=each is chosen)
-        for each in tried
-    ]
+    # A fit holds its rows, and its solver a copy of them.
+    threads = plan.threads if 2 * (plan.threads + 1) * unweighted.size <= plan.spare_memory else 1
+    with Overlap(threads) as overlap:
+        # With nothing to choose, the last fit need not wait for the folds.
+        early = len(recipes) == 1 < threads and overlap.start(partial(models.fitted, unweighted), budget)
+        held_out, notices = _in_folds(models, unweighted, overlap, share_of(budget, 2), stage)
+        tried = blends(recipes, held_out, plan.coding) if held_out else [unfitted(recipes, plan.coding)]
+        chosen = best_of(tried)
+        unseen = unseen_log_odds(recipes, held_out, plan.coding) if held_out else None
+        stage("fitting")
+        fitted = _blended(unweighted, early() if early else models.fitted(unweighted, budget, chosen.factors), chosen)
     classifier = balanced(samples, fitted.classifier)
-    if parts:
-        scores = unseen_log_odds(recipes, held_out, coding) + (classifier.bias - fitted.classifier.bias)
+    if held_out and unseen is not None:
+        scores = unseen + (classifier.bias - fitted.classifier.bias)
         measures = Measures.of(classifier, scores, held_out.classes, held_out.weights)
         fitted = replace(fitted, validation=measures.evaluation(classifier, notices))
     else:
         fitted = not_validated(fitted)
+    terms = len(samples.encoding.terms)
+    trials = [
+        Trial(name=each.recipe.name, terms=terms, log_loss=each.log_loss, chosen=each is chosen) for each in tried
+    ]
     return replace(fitted, classifier=classifier, options=options, selection=trials)
+
+
+def _in_folds(
+    models: "Models", samples: TrainingSet, overlap: Overlap, budget: Budget, stage: Stage
+) -> tuple[Block | None, list[Notice]]:
+    """The held-out scores of every model, if there is a fold."""
+    (count, most), started = validation_folds(samples, samples.plan.options), []
+    for fold, share in timed_folds(samples, count, budget, most):
+        stage(f"fold {fold.index + 1} of {most}")
+        started.append(overlap.start(partial(models.held_out_scores, fold), share))
+    if not started:
+        if samples.plan.options.cv:
+            raise no_folds("cv")
+        return None, []
+    parts, converged = zip(*(result() for result in started), strict=True)
+    return join(parts), fold_notices(len(parts), most, converged.count(False), budget)
 
 
 class Models:
@@ -101,11 +114,11 @@ class Models:
         if "sparse" in samples.encoding.kinds.values():
             self._shrinkages = _FOR_SPARSE
         self._asked_for = {_is_listed(term) for term in terms if term["name"] in fixed or "inputs" in term}
-        self.count = len(self._shrinkages) + self._has_others
+        self._count = len(self._shrinkages) + self._has_others
 
     def recipes(self) -> list[Recipe]:
         """A model is left out of none if the request names one of its terms."""
-        units = np.eye(self.count)
+        units = np.eye(self._count)
         alone = [Recipe(each.name, _LOG_ODDS_PER_MARGIN * units[at]) for at, each in enumerate(self._shrinkages)]
         if not self._has_others:
             return alone
@@ -118,8 +131,9 @@ class Models:
         recipes += [] if True in self._asked_for else alone
         return recipes + ([] if False in self._asked_for else [Recipe("other columns", units[-1])])
 
-    def fitted(self, samples: TrainingSet, factors: Floats, budget: Budget, stage: Stage) -> list[Fit]:
-        """Those whose factor is not 0."""
+    def fitted(self, samples: TrainingSet, budget: Budget, factors: Floats | None = None) -> list[Fit]:
+        """All of them, or those whose factor is not 0."""
+        factors = np.ones(self._count) if factors is None else factors
         wanted = [each for each, factor in zip(self._shrinkages, factors, strict=False) if factor]
         with_others, fits = self._has_others and bool(factors[-1]), []
         if wanted:
@@ -130,8 +144,17 @@ class Models:
                 solution = _solved(wide, timed, shrinkage)
                 fits.append(Fit(wide, wide.classifier(solution.coefficients), solution, self._options))
         if with_others:
-            fits.append(select(_part(samples, listed=True), self._options, budget, stage))
+            fits.append(select(_part(samples, listed=True), self._options, budget, lambda stage: None))
         return fits
+
+    def held_out_scores(self, fold: Fold, budget: Budget) -> tuple[Block, bool]:
+        """Of one model after another, in place of features; and whether all converged."""
+        fits, blocks = self.fitted(fold.training, budget), []
+        for fit in fits:
+            rows = fit.samples.rows_of(fold.held_out, fold.counts)
+            blocks.append(join(rows.summarise(partial(_scored, fit.classifier))))
+        scores = DenseMatrix(np.hstack([block.x.to_array() for block in blocks]))
+        return replace(blocks[0], x=scores), all(fit.solution.converged for fit in fits)
 
 
 def _is_listed(term: Term) -> bool:
@@ -154,15 +177,6 @@ def _solved(samples: TrainingSet, operator: Operator, shrinkage: Shrinkage) -> S
     length = float((variances / units) @ scaling.varies) or 1.0
     ridge = 2 * shrinkage.strength * length * samples.class_totals.sum() / samples.count * units
     return finite(fit_roughly(operator, samples.plan.coding, ridge, samples.plan.options.seed))
-
-
-def _held_out_scores(fold: Fold, fits: Sequence[Fit]) -> Block:
-    """Of one model after another, in place of features."""
-    each = [
-        join(fit.samples.rows_of(fold.held_out, fold.counts).summarise(partial(_scored, fit.classifier)))
-        for fit in fits
-    ]
-    return replace(each[0], x=DenseMatrix(np.hstack([block.x.to_array() for block in each])))
 
 
 def _scored(classifier: Classifier, block: Block) -> list[Block]:

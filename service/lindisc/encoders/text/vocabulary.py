@@ -48,7 +48,8 @@ class Candidates:
         fragments, places = Fragments.union([self.fragments, other.fragments])
         holders = np.bincount(places, np.concatenate([self.holders, other.holders]), len(fragments))
         both = Candidates(fragments, holders.astype(np.float64), self.total + other.total, max(self.unit, other.unit))
-        return both.commonest(_MOST_CANDIDATES)
+        kept = both.commonest(_MOST_CANDIDATES)
+        return replace(kept, fragments=kept.fragments.compact())
 
     def commonest(self, count: int) -> "Candidates":
         """Ties go by key, which favours no part of the table."""
@@ -57,7 +58,7 @@ class Candidates:
             least = np.partition(self.holders, -count)[-count]
             chosen = self.holders > least
             chosen[np.flatnonzero(self.holders == least)[: count - np.count_nonzero(chosen)]] = True
-        return replace(self, fragments=self.fragments.take(chosen.nonzero()[0]).compact(), holders=self.holders[chosen])
+        return replace(self, fragments=self.fragments.take(chosen.nonzero()[0]), holders=self.holders[chosen])
 
     def fields(self, class_count: int) -> dict[str, Any]:
         """Of a fitted term."""
