@@ -56,16 +56,16 @@ def not_validated(fitted: Fit) -> Fit:
     return replace(fitted, solution=replace(fitted.solution, notices=notices))
 
 
-def validation_folds(samples: TrainingSet, options: Options) -> tuple[int, int]:
-    """How many folds there are, and how many of them are run."""
-    return (options.cv, options.cv) if options.cv else (_FOLDS, _folds_needed(samples, _FOLDS))
+def validation_folds(samples: TrainingSet, options: Options, share: float = 1) -> tuple[int, int]:
+    """How many folds there are, and how many are run to hold out `share` of the usual rows."""
+    return (options.cv, options.cv) if options.cv else (_FOLDS, _folds_needed(samples, _FOLDS, share))
 
 
-def _folds_needed(samples: TrainingSet, folds: int) -> int:
+def _folds_needed(samples: TrainingSet, folds: int, share: float = 1) -> int:
     """Folds by time all count, since each has another period."""
     others = samples.count - samples.class_rows.max()
-    share = 1.0 if samples.plan.time_column else max(_ENOUGH_ROWS / samples.count, _ENOUGH_OTHERS / max(others, 1))
-    return min(math.ceil(folds * share), folds)
+    share *= max(_ENOUGH_ROWS / samples.count, _ENOUGH_OTHERS / max(others, 1))
+    return folds if samples.plan.time_column else min(math.ceil(folds * share), folds)
 
 
 def select(samples: TrainingSet, options: AutoOptions, budget: Budget, stage: Stage) -> Fit:

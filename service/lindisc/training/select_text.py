@@ -32,6 +32,9 @@ from lindisc.training.training_set import Fold, TrainingSet
 from lindisc.training.validate import Stage, fold_notices, no_folds, share_of, timed_folds
 
 _LOG_ODDS_PER_MARGIN = 4.0
+_TOLERANCE, _FOLD_TOLERANCE = 0.003, 0.02
+_HELD_OUT = 0.5
+"""Of the rows that `select` validates on. With a vocabulary to fit, each fold costs nearly as much as the model."""
 _RATIOS = (1.0, 0.7, 0.5, 0.3, 0.15)
 """Of one model's part in a blend to the other's."""
 
@@ -91,7 +94,7 @@ def _in_folds(
     models: "Models", samples: TrainingSet, overlap: Overlap, budget: Budget, stage: Stage
 ) -> tuple[Block | None, list[Notice]]:
     """The held-out scores of every model, if there is a fold."""
-    (count, most), started = validation_folds(samples, samples.plan.options), []
+    (count, most), started = validation_folds(samples, samples.plan.options, _HELD_OUT), []
     for fold, share in timed_folds(samples, count, budget, most):
         stage(f"fold {fold.index + 1} of {most}")
         started.append(overlap.start(partial(models.held_out_scores, fold), share))
@@ -131,7 +134,9 @@ class Models:
         recipes += [] if True in self._asked_for else alone
         return recipes + ([] if False in self._asked_for else [Recipe("other columns", units[-1])])
 
-    def fitted(self, samples: TrainingSet, budget: Budget, factors: Floats | None = None) -> list[Fit]:
+    def fitted(
+        self, samples: TrainingSet, budget: Budget, factors: Floats | None = None, tolerance: float = _TOLERANCE
+    ) -> list[Fit]:
         """All of them, or those whose factor is not 0."""
         factors = np.ones(self._count) if factors is None else factors
         wanted = [each for each, factor in zip(self._shrinkages, factors, strict=False) if factor]
@@ -141,7 +146,7 @@ class Models:
             operator = Operator.of(wide.problem(budget))
             for index, shrinkage in enumerate(wanted):
                 timed = replace(operator, budget=share_of(operator.budget, len(wanted) - index + with_others))
-                solution = _solved(wide, timed, shrinkage)
+                solution = _solved(wide, timed, shrinkage, tolerance)
                 fits.append(Fit(wide, wide.classifier(solution.coefficients), solution, self._options))
         if with_others:
             fits.append(select(_part(samples, listed=True), self._options, budget, lambda stage: None))
@@ -149,7 +154,7 @@ class Models:
 
     def held_out_scores(self, fold: Fold, budget: Budget) -> tuple[Block, bool]:
         """Of one model after another, in place of features; and whether all converged."""
-        fits, blocks = self.fitted(fold.training, budget), []
+        fits, blocks = self.fitted(fold.training, budget, tolerance=_FOLD_TOLERANCE), []
         for fit in fits:
             rows = fit.samples.rows_of(fold.held_out, fold.counts)
             blocks.append(join(rows.summarise(partial(_scored, fit.classifier))))
@@ -170,13 +175,13 @@ def _part(samples: TrainingSet, listed: bool) -> TrainingSet:
     return replace(part, plan=replace(part.plan, columns=replace(part.plan.columns, terms=asked)))
 
 
-def _solved(samples: TrainingSet, operator: Operator, shrinkage: Shrinkage) -> Solution:
+def _solved(samples: TrainingSet, operator: Operator, shrinkage: Shrinkage, tolerance: float) -> Solution:
     scaling = operator.scaling
     variances = scaling.scale**2
     units = variances if shrinkage.standardize else np.ones_like(variances)
     length = float((variances / units) @ scaling.varies) or 1.0
     ridge = 2 * shrinkage.strength * length * samples.class_totals.sum() / samples.count * units
-    return finite(fit_roughly(operator, samples.plan.coding, ridge, samples.plan.options.seed))
+    return finite(fit_roughly(operator, samples.plan.coding, ridge, tolerance, samples.plan.options.seed))
 
 
 def _scored(classifier: Classifier, block: Block) -> list[Block]:

@@ -11,14 +11,13 @@ from lindisc.solvers.iteration import History, stopped_early
 from lindisc.solvers.losses import SquaredHinge
 from lindisc.solvers.problem import Solution
 
-_TOLERANCE = 0.01
 _MOST_SWEEPS = 200
 
 
-def fit_roughly(operator: Operator, coding: Coding, ridge: Floats, seed: int) -> Solution:
-    """Σ 4·max(1 − aᵀy, 0)² + Σ ridge·w², one class against the rest, until a sweep adds under 1% to the dual.
+def fit_roughly(operator: Operator, coding: Coding, ridge: Floats, tolerance: float, seed: int) -> Solution:
+    """Σ 4·max(1 − aᵀy, 0)² + Σ ridge·w², one class against the rest.
 
-    The objective that it gives is that of the dual, which rises to the minimum.
+    Its objective is the dual, which rises to the minimum. It ends when a sweep adds less than `tolerance` of that.
     """
     from lindisc.solvers.coordinate.dual import DualDescent
 
@@ -27,7 +26,7 @@ def fit_roughly(operator: Operator, coding: Coding, ridge: Floats, seed: int) ->
     while reason is None:
         gain = descent.sweep()
         history.record(dual := dual + gain)
-        reason = "objective" if gain <= _TOLERANCE * dual else history.limit_reached(_MOST_SWEEPS)
+        reason = "objective" if gain <= tolerance * dual else history.limit_reached(_MOST_SWEEPS)
     weights, done = descent.weights, reason == "objective"
     coefficients: Any = np.vstack([descent.bias - operator.origin @ weights, weights], dtype=np.float32).T
     notices = () if done else (stopped_early("dual-coordinate", reason, history.iterations, "or use logistic"),)
