@@ -6,6 +6,7 @@ import io
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 
 from tests.api.tables import uploaded
 from tests.server import refused, succeeded
@@ -208,3 +209,34 @@ def test_auto_learns_from_two_texts(server):
     model = server.train("auto", records=records, **AS_TEXT)
     assert server.predict(model, records=typed("good", "bad"))["labels"] == ["a", "b"]
     assert "not_validated" in [warning["code"] for warning in model["warnings"]]
+
+
+def test_auto_finds_the_prose_in_any_script_and_leaves_identifiers_out(server):
+    random, subjects = (
+        np.random.default_rng(0),
+        {"card": ["银行卡", "丢失", "密码"], "money": ["退款", "手续费", "转账"]},
+    )
+    fillers = ["我的", "请问", "为什么", "今天", "还没有", "怎么办", "谢谢"]
+    records = [
+        {"ticket": f"T-{random.integers(10**8):x}", "topic": topic}
+        | {"message": "".join(random.permutation([*random.choice(words, 2), *random.choice(fillers, 4)])) + "？"}
+        for topic, words in [*subjects.items()] * 40
+    ]
+    model = server.train("auto", dataset=uploaded(server, records), label="topic")
+    assert [(term["name"], term["type"]) for term in model["columns"]] == [("message", "text")]
+    assert server.predict(model, records=typed("卡丢了", "我要退款"))["labels"] == ["card", "money"]
+
+
+def test_repeated_texts_stay_in_one_fold(server):
+    model = server.train("auto", records=noisy(500, 0, 1) * 3, **AS_TEXT)
+    assert model["cross_validation"]["log_loss"] > 0.45
+
+
+def test_auto_chooses_the_penalty_of_sparse_columns_whatever_their_units(server):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(600, 30)) * (random.random((600, 30)) < 0.3)
+    labels, x = x[:, :15].sum(axis=1) > 0, csr_array(x * np.logspace(-3, 3, 30))
+    sparse = {"indptr": x.indptr.tolist(), "indices": x.indices.tolist(), "values": x.data.tolist(), "width": 30}
+    model = server.train("auto", sparse=sparse, labels=labels.tolist())
+    assert [trial["name"][:12] for trial in model["selection"] if trial["chosen"]] == ["standardised"]
+    assert model["cross_validation"]["accuracy"] > 0.92

@@ -81,8 +81,8 @@ def test_batches_change_nothing(monkeypatch):
 
 
 def test_features_are_sublinear_tf_idf_with_grams_at_half():
-    vocabulary = vocabulary_of(Candidates.of(Bags.of(TEXTS), None, len(TEXTS)))
-    names = [vocabulary.fragments[index] for index in range(len(vocabulary))]
+    candidates = Candidates.of(Bags.of(TEXTS), None, len(TEXTS))
+    vocabulary, names = vocabulary_of(candidates), candidates.fields(2)["vocabulary"].splitlines()
     peer = TfidfVectorizer(analyzer=lambda text: plain_fragments(text.split()), sublinear_tf=True, norm=None).fit(TEXTS)
     assert sorted(names) == sorted(peer.vocabulary_)
     texts = [*TEXTS, "cards are lost in a bandana", "zzz"]

@@ -54,6 +54,8 @@ class Encoder:
     fields: ClassVar[type[TermFields]]
     listed: ClassVar[bool] = True
     """False if its features are too many for a reply. Their weights and its terms' arrays are then left out."""
+    cells_per_byte: ClassVar[float] = 0
+    """Of a request, at the most, where a row's cells grow with its length."""
     offered: ClassVar[bool] = True
     """Whether `encode` may name it."""
 

@@ -42,6 +42,7 @@ class Encoding:
         self.feature_positions = [self._features_of(positions) for positions in self.term_positions]
         """Of each encoder's features."""
         self.cells = sum(encoder.cells for encoder in self.encoders)
+        self.cells_per_byte = max(encoder.cells_per_byte for encoder in self.encoders)
         self.listed = all(encoder.listed for encoder in self.encoders)
         self.kinds = self._kinds()
         """How each input column is read."""

@@ -21,6 +21,8 @@ _RANKED_BYTES_PER_ROW = 80
 def open_size(samples: SamplePiece) -> int:
     """Bytes of a piece's columns as numbers, with its labels and weights."""
     cells = sum(samples.piece.open().sparse(each.name).stored for each in samples.inputs if each.kind == "sparse")
+    # Once tokenised, a text holds about a cell for each character.
+    cells += sum(samples.piece.open().characters(each.name) for each in samples.inputs if each.kind == "text")
     return 8 * samples.piece.count * (len(samples.inputs) + 2) + 12 * cells
 
 

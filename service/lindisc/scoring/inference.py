@@ -80,7 +80,7 @@ def infer_if_light(context: Context, target: Target, body: bytes, json_length: i
     inputs = message.request.inputs
     rows = inputs[0].shape[0]
     texts = max(classifier.encoding.text_columns, sum(tensor.datatype == "BYTES" for tensor in inputs))
-    if not is_light(classifier, rows, explain=False) or rows * texts > _LIGHT_TEXTS:
+    if not is_light(classifier, rows, len(body), explain=False) or rows * texts > _LIGHT_TEXTS:
         return None
     return _respond(context, target, classifier, message)
 

@@ -19,6 +19,8 @@ from lindisc.tables.sources import Source
 
 _LIGHT_REPLY = 200_000
 _LIGHT_PRODUCT = 5_000_000
+_LIGHT_EXPLAINED_WORDS = 20
+"""Rows: their words are explained one row at a time."""
 
 
 def predict_if_light(context: Context, body: bytes) -> bytes | None:
@@ -26,7 +28,7 @@ def predict_if_light(context: Context, body: bytes) -> bytes | None:
     request, matrix = decode_samples(PredictRequest, body, context.memory)
     classifier = context.classifiers.get(request.model)
     source = inline_source(request, matrix, classifier)
-    if source is None or not is_light(classifier, source.count, request.explain):
+    if source is None or not is_light(classifier, source.count, len(body), request.explain):
         return None
     return _as_json(prediction(classifier, source, request.probabilities, request.explain))
 
@@ -45,13 +47,17 @@ def _reply_numbers(classifier: Classifier, rows: int, explain: bool) -> int:
     return rows * (len(classifier.classes) + explain * len(classifier.bias) * len(classifier.encoding.terms))
 
 
-def is_light(classifier: Classifier, rows: int, explain: bool) -> bool:
-    return _reply_numbers(classifier, rows, explain) <= _LIGHT_REPLY and _is_light_product(classifier, rows)
+def is_light(classifier: Classifier, rows: int, size: int, explain: bool) -> bool:
+    """`size` is that of the request's body."""
+    if explain and rows > _LIGHT_EXPLAINED_WORDS and not classifier.encoding.listed:
+        return False
+    return _reply_numbers(classifier, rows, explain) <= _LIGHT_REPLY and _is_light_product(classifier, rows, size)
 
 
-def _is_light_product(classifier: Classifier, rows: int) -> bool:
+def _is_light_product(classifier: Classifier, rows: int, size: int) -> bool:
     """Beyond `LIGHT_PRODUCTS`, a compressed matrix would load SciPy."""
-    encoding, products = classifier.encoding, rows * classifier.encoding.cells * len(classifier.bias)
+    encoding = classifier.encoding
+    products = max(rows * encoding.cells, size * encoding.cells_per_byte) * len(classifier.bias)
     return products <= (_LIGHT_PRODUCT if encoding.cells >= encoding.width else LIGHT_PRODUCTS)
 
 

@@ -82,6 +82,12 @@ class Frame:
         texts = self.texts(name)
         return list(map([*texts.levels, ""].__getitem__, texts.codes.tolist()))
 
+    def characters(self, name: str) -> int:
+        """About how many a column holds, judged by a few hundred rows."""
+        some = self._batch((name,)).take(slice(None, None, 1 + self.count // 256))
+        texts = as_written(some, name, self._spellings)
+        return int(np.array([*map(len, texts.levels), 0]).take(texts.codes).mean() * self.count)
+
     def written(self, name: str) -> Texts:
         """A column's exact text, with its spaces and missing words."""
         return as_written(self._batch((name,)), name, self._spellings)

@@ -60,7 +60,7 @@ def copies(runner: Runner, pieces: Sequence[SamplePiece], rows: int, lookup: Loo
     census = Census.of(runner, pieces, columns, lookup)
     if census.sizes.max() == 1:
         return None
-    if any(column.kind == "sparse" for column in columns):
+    if any(column.kind in ("sparse", "text") for column in columns):
         return census
     first = runner.reduce(
         pieces, partial(_first_cells, columns), lambda left, right: np.vstack([left, right])[:_ROWS_JUDGED]

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from lindisc.encoders.base import Encoder, Term, TermFields
 from lindisc.encoders.oddities import Oddities
 from lindisc.encoders.strongest import greatest, strongest_words
+from lindisc.encoders.text.fragments import Fragments
 from lindisc.encoders.text.tokeniser import Bags, readable
 from lindisc.encoders.text.vocabulary import LONGEST_FRAGMENT, MOST_FRAGMENTS, Candidates, Vocabulary
 from lindisc.matrix.arrays import Floats
@@ -47,6 +48,7 @@ class Prose(Encoder):
     reads = "text"
     fields = TextFields
     listed = False
+    cells_per_byte = 3
 
     def __init__(self, terms: Sequence[Term], ignore_case: bool | None) -> None:
         super().__init__(terms, ignore_case)
@@ -99,26 +101,21 @@ class Prose(Encoder):
 
     def words(self, frame: Frame, row: int, weights: Floats) -> list[dict[str, Any]]:
         found = []
-        for term, column, vocabulary, span in zip(
-            self.terms, self.columns, self._vocabularies, self.spans(), strict=True
-        ):
-            cells = frame.texts(column)
-            words, effects = vocabulary.word_effects(
-                cells.levels[code] if (code := cells.codes[row]) >= 0 else "", weights[span]
-            )
-            found += [
-                {"column": term["name"], "word": readable(words[index]), "value": float(effects[index])}
-                for index in greatest(np.abs(effects))
-            ]
+        for index, span in enumerate(self.spans()):
+            cells, name = frame.texts(self.columns[index]), self.terms[index]["name"]
+            text = cells.levels[cells.codes[row]] if cells.codes[row] >= 0 else ""
+            words, effects = self._vocabularies[index].word_effects(text, weights[span])
+            strongest = greatest(np.abs(effects))
+            found += [{"column": name, "word": readable(words[at]), "value": float(effects[at])} for at in strongest]
         return found
 
     def shapes(self, weights: Floats, errors: Floats | None) -> list[dict[str, Any]]:
-        """Grams are left out, as they are hard to read and mostly repeat the words."""
-        return [_shape(each, weights[span]) for each, span in zip(self._vocabularies, self.spans(), strict=True)]
+        return [_shape(term, weights[span]) for term, span in zip(self.terms, self.spans(), strict=True)]
 
 
-def _shape(vocabulary: Vocabulary, weights: Floats) -> dict[str, Any]:
-    fragments = vocabulary.fragments
+def _shape(term: Term, weights: Floats) -> dict[str, Any]:
+    """Grams are left out, as they are hard to read and mostly repeat the words."""
+    fragments = Fragments.of_lines(term["vocabulary"])
     return strongest_words(weights, fragments.are_words(), lambda index: readable(fragments[index]))
 
 

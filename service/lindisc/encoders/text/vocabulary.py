@@ -73,15 +73,15 @@ class Candidates:
 
 class Vocabulary:
     def __init__(self, lines: str, worths: ArrayLike) -> None:
-        self.fragments = Fragments.of_lines(lines)
-        order = self.fragments.keys.argsort(kind="stable")
+        keys = Fragments.of_lines(lines).keys
+        order = keys.argsort(kind="stable")
         # Each array has one more entry at its end, which stands for every fragment that is not known.
-        self._keys = np.append(self.fragments.keys[order], np.uint64(2**64 - 1))
+        self._keys = np.append(keys[order], np.uint64(2**64 - 1))
         self._places = np.append(order, -1).astype(np.int32)
         self._worths = np.append(worths, 0).astype(np.float32)
 
     def __len__(self) -> int:
-        return len(self.fragments)
+        return len(self._keys) - 1
 
     def places(self, fragments: Fragments) -> Integers:
         """The feature of each, or −1."""
