@@ -12,7 +12,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
-PARTS = ["solvers", "scoring", "training", "steadiness", "wide", "large", "zero-one", "accuracy"]
+PARTS = ["solvers", "scoring", "training", "steadiness", "first-requests", "wide", "large", "zero-one", "accuracy"]
 # MLServer pins an old FastAPI, so lindisc cannot share its environment.
 OURS_IN = {"fit": ["-c", "constraints.txt", "-e", ".[test,dask]"], "dask": ["-e", ".[dask]"], "serve": []}
 
@@ -56,7 +56,7 @@ def commands(part, folder, data):
         return [module("large", "--peer-python", environment(folder, "dask"))]
     if part in ("zero-one", "accuracy"):
         return [module(part.replace("-", "_"), "--data", data)] if data else []
-    return [module(part)]
+    return [module(part.replace("-", "_"))]
 
 
 def main():

@@ -58,10 +58,10 @@ def started(command, port, first_call, env=None, cwd=None):
         process.wait(60)
 
 
-def lindisc(data_dir, first_call=("GET", "/health")):
+def lindisc(data_dir, first_call=("GET", "/health"), flags=()):
     port = free_port()
     command = [sys.executable, "-m", "lindisc", "serve", "--host", "127.0.0.1", "--port", port, "--data-dir", data_dir]
-    return started(command, port, first_call)
+    return started([*command, *flags], port, first_call)
 
 
 def handwritten(model=None):
