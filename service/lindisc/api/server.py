@@ -25,12 +25,14 @@ from lindisc.api.app import create_app
 from lindisc.api.metrics import SHARED_FOLDER
 from lindisc.api.protocol import KEEP_ALIVE_SECONDS, Connection
 from lindisc.api.service import prepared_folder
-from lindisc.errors import InvalidInput
+from lindisc.errors import InvalidInput, LindiscError
+from lindisc.execution.context import Context, temporary_root
 from lindisc.jobs.process import prepare_for_numbers
 from lindisc.settings import Settings
 from lindisc.store.database import Database
 from lindisc.store.keys import generate_key, stored_digests
 from lindisc.store.scratch import own_scratch
+from lindisc.training.train import rehearse
 
 MIN_KEY_LENGTH = 16
 _WANTED_DESCRIPTORS = 2**16
@@ -127,6 +129,9 @@ def _worker_app(settings: Settings) -> FastAPI:
     """Called in each worker, after uvicorn has set its signal handlers."""
     prepare_for_numbers()
     app = create_app(settings)
+    if not settings.read_only:
+        with suppress(LindiscError):  # A limit may be too tight even for this.
+            rehearse(Context(settings, temporary_root(settings), owner=""))
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, partial(_note_stop, app, signal.getsignal(number)))
     if supervisor := multiprocessing.parent_process():

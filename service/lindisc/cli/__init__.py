@@ -1,6 +1,9 @@
 """The `lindisc` command."""
 
+import gc
+import os
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -29,6 +32,12 @@ _MODULES = {
 
 class LazyCommands(click.Group):
     """Imports only the command that is asked for, so that `serve` does not pay for the client's libraries."""
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        # This process multiplies only small matrices, for which a BLAS pool costs time and memory.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.disable()  # Imports make no garbage, and collecting would slow the start. Commands turn it on again.
+        return super().__call__(*arguments, **named)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)

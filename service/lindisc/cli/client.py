@@ -1,5 +1,6 @@
 """Calling the public API, over HTTP or in this process."""
 
+import gc
 import os
 import stat
 from collections.abc import Callable, Iterator, Mapping
@@ -141,6 +142,8 @@ def client_command(
             url, interruption = _chosen_url(url), Interruption()
             with _reported(as_json), interruption.watching(), ExitStack() as stack:
                 http = stack.enter_context(_remote(url, key) if url else _local(data_dir, creates, "file" in arguments))
+                gc.freeze()  # Not even at the exit need the libraries' objects be walked.
+                gc.enable()
                 function(Client(http, interruption, as_json, not url), **arguments)
 
         command = (group.command if group else click.command)(name)(run)

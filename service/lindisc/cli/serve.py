@@ -1,7 +1,5 @@
 """The commands that work on the server's side: `serve`, `backup` and `openapi`."""
 
-import gc
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -94,9 +92,6 @@ def _reported() -> Iterator[None]:
 @click.command(params=list(map(setting_option, SETTINGS.values())))
 def serve(**settings: Any) -> None:
     """Run the service."""
-    # Scoring multiplies small matrices, for which a BLAS pool only costs time and memory.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.disable()  # Imports make no garbage, and collecting would slow the start. The server turns it on again.
     from lindisc.api import server
 
     with _reported():

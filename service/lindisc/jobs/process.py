@@ -78,6 +78,10 @@ def main() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
     _discard_damaged_kernels(Path(os.environ["NUMBA_CACHE_DIR"]))
     prepare_for_numbers()
+    for module in sys.argv[2:]:
+        import_module(module)
+    gc.freeze()
+    gc.enable()
     # A wide table makes objects by the hundred thousand, and the collector would walk them again and again.
     gc.set_threshold(200_000)
     threading.Thread(target=_end_with_server, daemon=True).start()

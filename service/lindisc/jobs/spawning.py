@@ -27,7 +27,8 @@ def _environment(settings: Settings) -> dict[str, str]:
     return defaults | {name: value for name, value in os.environ.items() if name not in private} | single
 
 
-def spawn(settings: Settings) -> Spawned:
+def spawn(settings: Settings, *modules: str) -> Spawned:
+    """The process imports `modules` before it waits for work."""
     if _early:
         return _early.pop()
     environment = _environment(settings)
@@ -39,7 +40,7 @@ def spawn(settings: Settings) -> Spawned:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         try:
             # -P: a file in the working folder must not shadow a library.
-            command = [sys.executable, "-P", "-m", "lindisc.jobs", str(theirs.fileno())]
+            command = [sys.executable, "-P", "-m", "lindisc.jobs", str(theirs.fileno()), *modules]
             process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=environment)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -51,7 +52,7 @@ def spawn(settings: Settings) -> Spawned:
 @contextmanager
 def head_start(settings: Settings) -> Iterator[None]:
     """Start the first job's process now, so that it loads its libraries while this one does."""
-    _early.append(spawn(settings))
+    _early.append(spawn(settings, "lindisc.tables.readers.ingest", "lindisc.training.train"))
     try:
         yield
     finally:

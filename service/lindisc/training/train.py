@@ -14,7 +14,7 @@ from lindisc.criteria.registry import CRITERIA
 from lindisc.execution.context import Context
 from lindisc.matrix.arrays import Floats
 from lindisc.schemas.decoding import Body, decode_samples
-from lindisc.schemas.models import Model
+from lindisc.schemas.models import Model, ModelSummary
 from lindisc.schemas.requests import TrainRequest, train_request
 from lindisc.store.datasets import Datasets, Version
 from lindisc.store.models import StoredModel, with_aliases
@@ -70,6 +70,14 @@ def train_if_light(context: Context, name: str, body: bytes) -> Callable[[], Tra
             return None
         model = learn(context, data, queued_model(context, data), ProgressWriter(context, None), began)
     return partial(_commit, context, request, model)
+
+
+def rehearse(context: Context) -> None:
+    """Build the validators and load the modules that a first training would otherwise wait for."""
+    for name in ("mse", "logistic"):
+        train_if_light(context, name, b'{"samples": [[0], [2], [1], [3]], "labels": [0, 0, 1, 1], "store": false}')
+    for kind in (Model, ModelSummary):
+        kind.model_rebuild()
 
 
 def _decoded(context: Context, training: Training) -> tuple[TrainRequest, Floats | None]:
