@@ -25,7 +25,7 @@ from lindisc.api.app import create_app
 from lindisc.api.metrics import SHARED_FOLDER
 from lindisc.api.protocol import KEEP_ALIVE_SECONDS, Connection
 from lindisc.api.service import prepared_folder
-from lindisc.errors import InvalidInput, LindiscError
+from lindisc.errors import InvalidInput
 from lindisc.execution.context import Context, temporary_root
 from lindisc.jobs.process import prepare_for_numbers
 from lindisc.settings import Settings
@@ -130,8 +130,7 @@ def _worker_app(settings: Settings) -> FastAPI:
     prepare_for_numbers()
     app = create_app(settings)
     if not settings.read_only:
-        with suppress(LindiscError):  # A limit may be too tight even for this.
-            rehearse(Context(settings, temporary_root(settings), owner=""))
+        rehearse(Context(settings, temporary_root(settings), owner=""))
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, partial(_note_stop, app, signal.getsignal(number)))
     if supervisor := multiprocessing.parent_process():

@@ -94,7 +94,7 @@ class Jobs:
                 return None
             self._light_count += 1
             if self._light_count % _LIGHT_IN_A_ROW == 0:
-                self._start(self._pool.warm_up(train.__module__))
+                self._start(self._pool.warm_up())
             return await asyncio.to_thread(commit)
 
     async def _train_in_job(

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 from lindisc.errors import InvalidInput, LindiscError, Unavailable
 from lindisc.execution.context import Context
-from lindisc.jobs.process import LENGTH, TAKEN, EarlyAnswer, Work, load, message
+from lindisc.jobs.process import LENGTH, TAKEN, EarlyAnswer, Work, message, warm_up
 from lindisc.jobs.spawning import spawn
 from lindisc.store.database import storage_errors
 
@@ -95,10 +95,9 @@ class Pool:
     def is_warm(self) -> bool:
         return bool(self._idle)
 
-    async def warm_up(self, module: str) -> None:
-        """Start a process, and have it import a module."""
+    async def warm_up(self) -> None:
         with suppress(LindiscError):
-            await self.run(Work(load, (module,)))
+            await self.run(Work(warm_up))
 
     async def run(self, work: Work[T], on_early_answer: Callable[[Any], None] | None = None) -> T:
         """Cancelling the caller kills the process. Once this raises, the work can change nothing more."""

@@ -3,6 +3,7 @@
 import gc
 import os
 import pickle
+import select
 import shutil
 import socket
 import struct
@@ -28,6 +29,7 @@ LENGTH = struct.Struct("<Q")
 TAKEN = b"."
 """Sent before the work begins. Until then, it is safe to give the work to another process."""
 _NICENESS = 5
+_IDLE_BEFORE_WARMING = 0.5
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,11 @@ def message(value: object) -> bytes:
     return LENGTH.pack(len(payload)) + payload
 
 
-def load(context: Context, module: str) -> None:
-    import_module(module)
+def warm_up(context: Context) -> None:
+    """Spares a later training the time that a first one takes to load and build what it needs."""
+    from lindisc.training.train import rehearse
+
+    rehearse(context)
 
 
 def prepare_for_numbers() -> None:
@@ -88,6 +93,7 @@ def main() -> None:
     with socket.socket(fileno=int(sys.argv[1])) as channel, channel.makefile("rb") as incoming:
         context = Context(*_receive(incoming))
         context.answer_early = lambda value: channel.sendall(message(EarlyAnswer(value)))
+        is_warm = False
         while True:
             work = _receive(incoming)
             channel.sendall(TAKEN)
@@ -95,6 +101,9 @@ def main() -> None:
             del work
             _clear(context.scratch)
             gc.collect(0)
+            if not is_warm and not select.select([channel], [], [], _IDLE_BEFORE_WARMING)[0]:
+                warm_up(context)
+                is_warm = True
 
 
 def _discard_damaged_kernels(cache: Path) -> None:

@@ -3,6 +3,7 @@
 import pickle
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from lindisc.criteria.registry import CRITERIA
+from lindisc.errors import LindiscError
 from lindisc.execution.context import Context
 from lindisc.matrix.arrays import Floats
 from lindisc.schemas.decoding import Body, decode_samples
@@ -22,6 +24,8 @@ from lindisc.store.receipts import Trained
 from lindisc.training.learn import is_quick, learn, queued_model
 from lindisc.training.prepare import prepared
 from lindisc.training.progress import ProgressWriter, deleted_meanwhile
+
+_FOUR_POINTS = b'{"samples": [[0], [2], [1], [3]], "labels": [0, 0, 1, 1]}'
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,8 @@ def train_if_light(context: Context, name: str, body: bytes) -> Callable[[], Tra
 def rehearse(context: Context) -> None:
     """Build the validators and load the modules that a first training would otherwise wait for."""
     for name in ("mse", "logistic"):
-        train_if_light(context, name, b'{"samples": [[0], [2], [1], [3]], "labels": [0, 0, 1, 1], "store": false}')
+        with suppress(LindiscError):  # A limit may be too tight even for this.
+            train_if_light(context, name, _FOUR_POINTS)
     for kind in (Model, ModelSummary):
         kind.model_rebuild()
 
