@@ -19,7 +19,7 @@ _early: list[Spawned] = []
 def _environment(settings: Settings) -> dict[str, str]:
     defaults = {
         "NUMBA_CACHE_DIR": str(settings.data_dir / "cache"),
-        "POLARS_MAX_THREADS": str(settings.threads),
+        "OMP_NUM_THREADS": str(settings.threads),  # The size of pyarrow's pool.
     }
     # Our own threads run over blocks, and a BLAS pool would fight them.
     single = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
