@@ -19,8 +19,7 @@ def test_the_policy_allows_nothing_inline_or_foreign(server):
     policy = dict(rule.split(" ", 1) for rule in response.headers["content-security-policy"].split("; "))
     assert policy["default-src"] == policy["frame-ancestors"] == policy["base-uri"] == "'none'"
     assert policy["script-src"] == policy["connect-src"] == "'self'"
-    empty_text = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
-    assert set(" ".join(policy.values()).split()) == {"'none'", "'self'", empty_text}
+    assert set(" ".join(policy.values()).split()) == {"'none'", "'self'"}
 
 
 def test_the_page_reaches_every_file_and_each_has_its_type(server):
@@ -36,16 +35,14 @@ def test_the_page_reaches_every_file_and_each_has_its_type(server):
 
 
 def test_no_module_parses_text_as_html():
-    sinks = re.compile(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|hovertemplate:|texttemplate:")
+    sinks = re.compile(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write")
     assert [path.name for path in WEB.rglob("*.js") if sinks.search(path.read_text())] == []
 
 
-def test_the_plotting_library_is_compressed_and_sent_once(server):
-    response = server.get("/page/plotly.min.js")
-    assert "plotly.js" in response.text[:100]
-    assert response.num_bytes_downloaded < len(response.content) / 2
+def test_a_file_is_sent_once(server):
+    response = server.get("/page/app.js")
     assert response.headers["cache-control"] == "no-cache"
-    again = server.get("/page/plotly.min.js", headers={"If-None-Match": response.headers["etag"]})
+    again = server.get("/page/app.js", headers={"If-None-Match": response.headers["etag"]})
     assert (again.status_code, again.content) == (304, b"")
 
 
@@ -57,3 +54,23 @@ def test_nothing_else_is_served(server, name):
 def test_the_page_is_no_part_of_the_api(server):
     assert not [path for path in server.get("/openapi.json").json()["paths"] if path == "/" or "page" in path]
     refused(server.post("/"), 405)
+
+
+@pytest.mark.parametrize(
+    ("path", "target"),
+    [
+        ("/index.html", "/"),
+        ("/docs/", "/docs"),
+        ("/playground", "/#/playground"),
+        ("/no/such/thing", "/#/no/such/thing"),
+    ],
+)
+def test_a_typed_address_leads_to_the_page_under_any_prefix(server, path, target):
+    response = server.get(server.url + path, headers={"Accept": "text/html,*/*"})
+    assert response.is_redirect
+    assert urljoin(f"{server.url}/prefix{path}", response.headers["location"]) == f"{server.url}/prefix{target}"
+
+
+def test_a_program_is_told_that_there_is_no_such_route(server):
+    refused(server.get("/no/such/thing"), 404)
+    refused(server.post("/playground"), 404)

@@ -1,32 +1,31 @@
 """The page at `/`, and its files under `/page/`. They hold nothing of the store, so they need no key."""
 
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import quote
 
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
-from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
-from starlette.routing import Route
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Match, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from lindisc.api.access import Access
 
 _PACKAGE = Path(__file__).parents[2]
-# Plotly adds an empty style element, and fills it through the CSS object model. This is the hash of no text.
-_EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 _HEADERS = {
     "Content-Security-Policy": (
-        f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; img-src 'self'; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
     # A browser keeps each file and asks whether it has changed, so an upgrade never mixes old modules with new.
     "Cache-Control": "no-cache",
     "Referrer-Policy": "no-referrer",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
+_USUAL_GUESSES = {"index.html": "", "docs/": "docs", "playground": "#/playground"}
 
 
 @cache
@@ -34,30 +33,53 @@ def _files() -> dict[str, Path]:
     """All that may be served, by its name under `/page/`."""
     web = _PACKAGE / "web"
     files = {path.relative_to(web).as_posix(): path for path in web.rglob("*.*")}
-    plotly = find_spec("plotly")  # Unlike an import, this runs none of the package.
-    assert plotly and plotly.origin
-    return files | {
-        "plotly.min.js": Path(plotly.origin).with_name("package_data") / "plotly.min.js",
-        "example.csv": _PACKAGE / "example.csv",
-    }
+    return files | {"example.csv": _PACKAGE / "example.csv"}
 
 
-def _serve(request: Request) -> Response:
-    path = _files().get(request.path_params.get("name", "index.html"))
+def _file(request: Request, name: str) -> Response:
+    path = _files().get(name)
     if path is None:
         raise HTTPException(404)
     response = StaticFiles().file_response(path, path.stat(), request.scope)
-    if isinstance(response, FileResponse):
-        response.chunk_size = 2**20  # Large chunks are compressed in a thread, where they hold up no scoring.
     response.headers.update(_HEADERS)
     return response
+
+
+def _serve_file(request: Request) -> Response:
+    return _file(request, request.path_params["name"])
+
+
+def _serve_page(request: Request) -> Response:
+    # The page's addresses are relative, so a path prefix must end in a slash.
+    if not request.scope["raw_path"].endswith(b"/"):
+        return RedirectResponse(request.scope["root_path"] + "/")
+    return _file(request, "index.html")
+
+
+def _lead_to_page(request: Request) -> Response:
+    """The page shows the view of that name, or says that there is none. The way is relative, for any path prefix."""
+    path = request.path_params["path"]
+    return RedirectResponse("./" + "../" * path.count("/") + _USUAL_GUESSES.get(path, f"#/{quote(path)}"))
 
 
 class _PageRoute(Route):
     access = Access.OPEN
 
 
+class _StrayRoute(_PageRoute):
+    """Takes an address that a person has typed. A program gets the API's 404."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        match, found = super().matches(scope)
+        is_typed = match is Match.FULL and (
+            found["path_params"]["path"] in _USUAL_GUESSES
+            or Headers(scope=scope).get("accept", "").startswith("text/html")
+        )
+        return (match, found) if is_typed else (Match.NONE, {})
+
+
 routes = [
-    _PageRoute(path, _serve, middleware=[Middleware(GZipMiddleware, compresslevel=3)])
-    for path in ("/", "/page/{name:path}")
+    _PageRoute("/", _serve_page),
+    _PageRoute("/page/{name:path}", _serve_file),
+    _StrayRoute("/{path:path}", _lead_to_page),
 ]

@@ -3,22 +3,30 @@
 import { currentKey, replaceKey } from "./key.js";
 
 class ApiError extends Error {
-  constructor(message, code, places = []) {
+  constructor(message, code, status = 0, places = []) {
     super(message);
-    Object.assign(this, { code, places });
+    Object.assign(this, { code, status, places });
+  }
+
+  /** Whether the same request may well succeed next time. */
+  get isPassing() {
+    return [0, 401, 408, 429].includes(this.status) || this.status >= 500;
   }
 }
 
 // Unlike fetch, XMLHttpRequest reports how much of a file has been sent.
-function exchange(method, path, key, { body, signal, onprogress }) {
+function exchange(method, path, key, { body, headers = {}, signal, onprogress }) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const request = new XMLHttpRequest();
     const abort = () => request.abort();
     request.open(method, path);
+    request.responseType = "blob";
+    for (const header of Object.entries(headers)) request.setRequestHeader(...header);
     if (key) request.setRequestHeader("Authorization", `Bearer ${key}`);
     if (typeof body === "string") request.setRequestHeader("Content-Type", "application/json");
-    if (onprogress) request.upload.onprogress = ({ loaded, total }) => onprogress(total ? loaded / total : 1);
+    if (body instanceof Blob)
+      request.upload.onprogress = ({ loaded, total }) => onprogress?.(total ? loaded / total : 1);
     request.onload = () => resolve(request);
     request.onerror = () => reject(new ApiError("The server did not answer. Is it running?", "unreachable"));
     request.onabort = () => reject(signal.reason);
@@ -28,22 +36,22 @@ function exchange(method, path, key, { body, signal, onprogress }) {
   });
 }
 
-function errorOf({ status, responseText }) {
+async function errorOf({ status, response }) {
   try {
-    const { detail, code, errors } = JSON.parse(responseText);
-    return new ApiError(detail, code, errors);
+    const { detail, code, errors } = JSON.parse(await response.text());
+    return new ApiError(detail, code, status, errors);
   } catch {
-    return new ApiError(`Something between this page and lindisc answered with status ${status}.`, "proxy");
+    return new ApiError(`Something between this page and lindisc answered with status ${status}.`, "proxy", status);
   }
 }
 
-/** The reply's text. Asks for the key, and tries again, if the server wants one. */
+/** The finished request. Asks for the key, and tries again, if the server wants one. */
 export async function send(method, path, options = {}) {
   for (;;) {
     const key = currentKey();
     const reply = await exchange(method, path, key, options);
-    if (reply.status < 400) return reply.responseText;
-    const error = errorOf(reply);
+    if (reply.status < 400) return reply;
+    const error = await errorOf(reply);
     const reason = { unauthorized: "The server refused that key.", scoring_key: error.message }[error.code];
     if (!reason) throw error;
     if (!(await replaceKey(key, reason))) throw new ApiError("This server needs a key.", error.code);
@@ -54,11 +62,31 @@ export async function send(method, path, options = {}) {
 const keepLongIntegers = (_, value, { source } = {}) =>
   !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? source : value;
 
-/** The reply's JSON. `json` is a body to send as JSON, and `body` a file to send as it is. */
+/**
+ * The reply's JSON. Of the options, `json` is a body to send as JSON, `body` a file to send as it is, `onprogress`
+ * hears the share of it that is sent, and `signal` gives the request up.
+ */
 export async function call(method, path, { json, ...options } = {}) {
-  const text = await send(method, path, json ? { ...options, body: JSON.stringify(json) } : options);
+  const { response } = await send(method, path, json ? { ...options, body: JSON.stringify(json) } : options);
+  const text = await response.text();
+  options.signal?.throwIfAborted();
   return text && JSON.parse(text, /[[,:]-?\d{16,}[\],}]/.test(text) ? keepLongIntegers : undefined);
 }
 
-export const get = (path, signal) => call("GET", path, { signal });
-export const post = (path, json, signal) => call("POST", path, { json, signal });
+export const get = (path, options) => call("GET", path, options);
+export const post = (path, json, options) => call("POST", path, { ...options, json });
+
+/** What is gone already counts as deleted, so that a request whose answer was lost can be sent again. */
+export const remove = (path, options) => call("DELETE", path, options).catch(unless(404));
+
+/** For `catch`: turns an error with this status into null. */
+export const unless = (status) => (error) => (error.status === status ? null : Promise.reject(error));
+
+/** Headers with which a request makes one model, however often it is sent. */
+export const onlyOnce = () => ({ "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") });
+
+/** A query string, in which a list repeats its parameter. */
+export function query(parameters) {
+  const pairs = Object.entries(parameters).flatMap(([name, value]) => [value ?? []].flat().map((one) => [name, one]));
+  return new URLSearchParams(pairs);
+}

@@ -18,6 +18,16 @@ export function h(selector, properties = {}, ...children) {
   return element;
 }
 
+/** Like `h`, for the parts of a drawing. */
+export function svg(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  element.classList.add(...classes);
+  element.append(...present(children));
+  for (const attribute of Object.entries(attributes)) element.setAttribute(...attribute);
+  return element;
+}
+
 export function fill(element, ...children) {
   element.replaceChildren(...present(children));
 }

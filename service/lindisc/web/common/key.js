@@ -1,7 +1,9 @@
 // The key: asked for when the server wants one, and kept until the tab is closed.
 
+import { dialog } from "./dialog.js";
 import { h } from "./dom.js";
-import { dialog, failure, field } from "./widgets.js";
+import { failure } from "./messages.js";
+import { field } from "./widgets.js";
 
 const STORED = "lindisc-key";
 let forgetButton;
@@ -29,7 +31,7 @@ async function ask(reason) {
   const help =
     "It is the server's --api-key, or the key that it printed when it first started. Only this tab keeps it.";
   const content = [reason && failure(new Error(reason)), field("Key", input, help)];
-  const accepted = await dialog("This server needs a key", content, "Continue", "primary");
+  const accepted = await dialog({ title: "This server needs a key", content, accept: "Continue" });
   keep(accepted ? input.value.trim() : null);
   asking = null;
   return accepted;

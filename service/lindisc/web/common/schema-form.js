@@ -1,61 +1,40 @@
 // Form fields from JSON schemas. A field that is left alone is not sent, so the server's default holds.
 
 import { h } from "./dom.js";
-import { field, select, withCode } from "./widgets.js";
+import { jsonInput, linesInput, numberInput, textInput } from "./inputs.js";
+import { inOwnWords, titleOf } from "./messages.js";
+import { field, select } from "./widgets.js";
 
-function choice(schema, value, onvalue) {
-  const usual = schema.default ?? undefined;
-  const others = (schema.enum ?? [true, false]).filter((option) => option !== usual);
-  const choices = [
-    ["", usual === undefined ? "not set" : `${usual} (default)`],
-    ...others.map((one) => [one, `${one}`]),
-  ];
-  const onchange = ({ target }) => onvalue(others[target.selectedIndex - 1]);
-  return select(choices, { value: others.includes(value) ? value : "", onchange });
+const WORDS = { true: "yes", false: "no" };
+
+/** Beside the standard keywords, a schema may have `names`, which gives the text of each value of its `enum`. */
+function choice({ default: usual, enum: options = [true, false], names = WORDS }, value, onvalue) {
+  const text = (option) => (Object.hasOwn(names, option) ? names[option] : option);
+  const others = options.filter((option) => option !== usual).map((option) => [option, text(option)]);
+  const unset = usual === undefined ? "not set" : `${text(usual)} (default)`;
+  return select([[undefined, unset], ...others], value, onvalue);
 }
 
-function numberInput(schema, value, onvalue) {
-  return h("input", {
-    type: "number",
-    step: schema.type === "integer" ? 1 : "any",
-    min: schema.minimum ?? schema.exclusiveMinimum,
-    max: schema.maximum ?? schema.exclusiveMaximum,
-    placeholder: schema.default ?? "not set",
-    value,
-    oninput: ({ target }) => onvalue(target.value === "" ? undefined : target.valueAsNumber),
-  });
+function controlOf(schema, value, onvalue) {
+  const placeholder = schema.default ?? "not set";
+  if (schema.enum || schema.type === "boolean") return choice(schema, value, onvalue);
+  if (["number", "integer"].includes(schema.type)) return numberInput(value, placeholder, onvalue);
+  if (schema.items?.type === "string") return linesInput(value, onvalue);
+  if (schema.type === "array") return jsonInput(value, "[0.4, 0.6]", onvalue);
+  if (schema.type === "object") return jsonInput(value, '{"yes": 10}', onvalue);
+  return textInput(value, placeholder, onvalue);
 }
 
-function textInput(schema, value, onvalue) {
-  const isJson = ["array", "object"].includes(schema.type);
-  const oninput = ({ target }) => {
-    target.setCustomValidity("");
-    try {
-      onvalue(target.value === "" ? undefined : isJson ? JSON.parse(target.value) : target.value);
-    } catch {
-      target.setCustomValidity("Write it as JSON, such as [0.4, 0.6].");
-    }
-  };
-  const placeholder = isJson ? "[…]" : (schema.default ?? "not set");
-  return h("input", { placeholder, value: isJson ? JSON.stringify(value) : value, spellcheck: false, oninput });
-}
-
-function controlOf(schema) {
-  if (schema.enum || schema.type === "boolean") return choice;
-  return ["number", "integer"].includes(schema.type) ? numberInput : textInput;
-}
-
-/** The fields write what is entered into `values`. */
-export function schemaFields(schemas, values) {
+/** The fields write what is entered into `values`, and then tell `onchange`. */
+export function schemaFields(schemas, values, onchange) {
   const fields = Object.entries(schemas).map(([name, schema]) => {
-    const control = controlOf(schema)(schema, values[name], (value) => {
+    const control = controlOf(schema, values[name], (value) => {
       if (value === undefined) delete values[name];
       else values[name] = value;
+      onchange?.();
     });
     control.name = name;
-    // The browser cannot point at a wrong field that is folded away.
-    control.oninvalid = () => control.closest("details")?.setAttribute("open", "");
-    return field(h("code", {}, name), control, withCode(schema.description ?? ""));
+    return field(titleOf(name), control, inOwnWords(schema.description ?? ""));
   });
   return h("div.fields", {}, fields);
 }

@@ -1,12 +1,18 @@
-// What the OpenAPI document says: the criteria, their options, and the parameters of an upload.
+// What the OpenAPI document says: the criteria and their options, the encodings, and the parameters of a file.
 
 import { get } from "./api.js";
 
+/** The criterion that chooses encodings and pairs for itself, and always measures itself on held-out rows. */
+export const AUTO = "auto";
+
 let loaded;
 
-/** `{criteria: [{name, description, options}], fileParameters}`, in which fields are schemas by their names. */
-export async function specification() {
-  return (loaded ??= read(await get("openapi.json")));
+/**
+ * `{criteria: [{name, description, options}], encodings, dialects, fileParameters}`. Fields are schemas by their names,
+ * and `encodings` gives the kind of cell that each one reads.
+ */
+export async function specification(options) {
+  return (loaded ??= read(await get("openapi.json", options)));
 }
 
 function read({ paths, components }) {
@@ -17,14 +23,24 @@ function read({ paths, components }) {
     return kinds.length > 1 ? { type: kinds[0].type, ...rest } : { ...kinds[0], ...rest };
   }
   const fields = (pairs) => Object.fromEntries(pairs.map(([name, schema]) => [name, plain(schema)]));
+  const bodyOf = ({ post }) => plain(post.requestBody.content["application/json"].schema).properties;
+  const queryOf = ({ parameters = [] }) =>
+    fields(parameters.filter((parameter) => parameter.in === "query").map(({ name, schema }) => [name, schema]));
 
   const criteria = Object.entries(paths)
     .filter(([path]) => path.startsWith("/train/"))
-    .map(([path, { post }]) => {
-      const { options } = plain(post.requestBody.content["application/json"].schema).properties;
-      const name = path.slice("/train/".length);
-      return { name, description: post.description, options: fields(Object.entries(plain(options).properties)) };
-    });
-  const query = paths["/datasets/{name}"].put.parameters.filter((parameter) => parameter.in === "query");
-  return { criteria, fileParameters: fields(query.map(({ name, schema }) => [name, schema])) };
+    .map(([path, route]) => ({
+      name: path.slice("/train/".length),
+      description: route.post.description,
+      options: fields(Object.entries(plain(bodyOf(route).options).properties)),
+    }));
+  // The page gives a file's name itself.
+  const fileParameters = queryOf(paths["/datasets/{name}"].put);
+  delete fileParameters.file_name;
+  return {
+    criteria: criteria.toSorted((a, b) => (b.name === AUTO) - (a.name === AUTO)),
+    encodings: components.schemas.Encoding["x-reads"],
+    dialects: queryOf(paths["/models/{id}/export"].get).dialect?.enum ?? [],
+    fileParameters,
+  };
 }

@@ -1,56 +1,120 @@
-// What has been chosen for training on a dataset. It lasts for the visit, so coming back from a model loses nothing.
+// What has been chosen for training on a dataset, and the request that it makes. The choices live in the address.
+
+import { AUTO } from "../common/spec.js";
 
 const LABEL_NAMES = /^(label|class|target|y|outcome|species|diagnosis|survived)$/i;
-const ID_NAMES = /^(id|ID|Id|index|row\.names|Unnamed: 0)$|[_ .](id|ID)$|[a-z](Id|ID)$/;
 const FEW_VALUES = 30;
-const remembered = new Map();
 
-export const isUsable = ({ type }) => !["date", "empty", "unsupported"].includes(type);
+// With many rows, more folds add time and no precision.
+export const foldsFor = ({ rows }) => (rows > 100_000 ? 3 : 5);
+export const isUsable = ({ type }) => !["empty", "unsupported"].includes(type);
 
-/** Integers are not counted, but their range bounds how many values they have. */
-const valueCount = ({ type, distinct, minimum, maximum }) =>
-  distinct ?? (type === "integer" ? maximum - minimum + 1 : NaN);
+/** The kinds of cell that a column can be read as, the most natural first. */
+export function kindsOf({ type, role }) {
+  if (role === "prose") return ["text", "category"];
+  if (type === "integer") return ["number", "category", "date"];
+  if (type === "number" || type === "mixed") return ["number", "category"];
+  return { date: ["date", "category"], text: ["category", "text"], boolean: ["category"] }[type] ?? [];
+}
 
-// Row numbers say nothing about new rows, and in a file that is sorted by class they give the label away.
-const isRowNumber = (column, rows) =>
-  column.type === "integer" && ID_NAMES.test(column.name) && valueCount(column) > 0.9 * rows;
+/** Only `auto` uses dates and sentences without being told how. */
+const needsEncoding = (column, criterion) => criterion !== AUTO && ["date", "text"].includes(kindsOf(column)[0]);
+const namesRows = ({ role }) => role === "index" || role === "identifier";
 
 function likelyLabel(columns) {
-  const few = columns.filter(
-    (column) => isUsable(column) && valueCount(column) >= 2 && valueCount(column) <= FEW_VALUES,
-  );
-  const [first, last] = [columns[0], columns.at(-1)];
-  const atAnEnd = [last, first].find((column) => few.includes(column));
-  return (columns.find(({ name }) => LABEL_NAMES.test(name)) ?? atAnEnd ?? few.at(-1) ?? last).name;
+  // Integers may not be counted, but their range bounds how many values they have.
+  const valueCount = ({ type, distinct, minimum, maximum }) =>
+    distinct ?? (type === "integer" ? maximum - minimum + 1 : NaN);
+  const candidates = columns.filter((column) => isUsable(column) && !column.role);
+  const few = candidates.filter((column) => valueCount(column) >= 2 && valueCount(column) <= FEW_VALUES);
+  const atAnEnd = [columns.at(-1), columns[0]].find((column) => few.includes(column));
+  const byName = columns.find(({ name }) => LABEL_NAMES.test(name));
+  return (byName ?? atAnEnd ?? few.at(-1) ?? candidates.at(-1) ?? columns.at(-1)).name;
 }
 
-export function choicesFor(dataset, criteria) {
-  const key = `${dataset.name} ${dataset.created_at}`;
-  if (!remembered.has(key)) {
-    remembered.set(key, {
-      dataset: dataset.name,
-      label: likelyLabel(dataset.columns),
-      excluded: new Set(
-        dataset.columns
-          .filter((column) => !isUsable(column) || isRowNumber(column, dataset.rows))
-          .map(({ name }) => name),
-      ),
-      categorical: new Set(),
-      criterion: criteria[0].name,
-      // Options that every criterion has are set once. The others belong to their criterion.
-      sharedOptions: {},
-      ownOptions: Object.fromEntries(criteria.map(({ name }) => [name, {}])),
-      comparison: null,
+/** Where a dataset was last seen in this tab, with the choices made there. */
+export const lastAddress = (name) => sessionStorage.getItem(`lindisc-address ${name}`) ?? `#/datasets/${name}`;
+
+/** Whoever changes a field calls `changed()`, which tells those who `listen`. */
+export function choicesFor(view, dataset, { criteria, encodings }) {
+  const { columns } = dataset;
+  const names = new Set(columns.map(({ name }) => name));
+  const column = (key) => (names.has(view.recall(key, "")) ? view.recall(key, "") : undefined);
+  const byColumn = (key) => view.recall(key, []).filter((pair) => names.has(pair?.[0]));
+  const listeners = [];
+
+  const choices = {
+    label: column("label") ?? likelyLabel(columns),
+    criterion: (criteria.find(({ name }) => name === view.recall("criterion", "")) ?? criteria[0]).name,
+    /** Whether a column is used, where the user has said so. */
+    use: new Map(byColumn("use")),
+    encode: new Map(byColumn("encode")),
+    pairs: byColumn("pairs"),
+    group_column: column("group"),
+    time_column: column("time"),
+    weight_column: column("weight"),
+    tags: view.recall("tags", {}),
+    validates: view.recall("validate", true),
+    // Options that every criterion has are set once. The others belong to their criterion.
+    sharedOptions: view.recall("options", {}),
+    ownOptions: Object.fromEntries(criteria.map(({ name }) => [name, view.recall(name, {})])),
+    listen: (listener) => listeners.push(listener),
+  };
+
+  choices.changed = () => {
+    const unlessEmpty = (value) => (Object.keys(value).length ? value : undefined);
+    view.remember({
+      label: choices.label,
+      criterion: choices.criterion,
+      use: unlessEmpty([...choices.use]),
+      encode: unlessEmpty([...choices.encode]),
+      pairs: unlessEmpty(choices.pairs),
+      group: choices.group_column,
+      time: choices.time_column,
+      weight: choices.weight_column,
+      tags: unlessEmpty(choices.tags),
+      validate: choices.validates ? undefined : false,
+      options: unlessEmpty(choices.sharedOptions),
+      ...Object.fromEntries(criteria.map(({ name }) => [name, unlessEmpty(choices.ownOptions[name])])),
     });
-  }
-  return remembered.get(key);
-}
+    if (!view.signal.aborted) sessionStorage.setItem(`lindisc-address ${dataset.name}`, location.hash);
+    for (const listener of listeners) listener();
+  };
 
-/** The part of a training request that says which samples to use. */
-export function sampleSet({ dataset, label, excluded, categorical }) {
-  const exclude = [...excluded].filter((name) => name !== label);
-  const forced = [...categorical].filter((name) => name === label || !excluded.has(name));
-  return { dataset, label, ...(exclude.length && { exclude }), ...(forced.length && { categorical: forced }) };
-}
+  /** What a column is for, if it is no feature. */
+  choices.dutyOf = ({ name }) => {
+    if (name === choices.label) return "label";
+    if (name === choices.group_column) return "groups";
+    if (name === choices.weight_column) return "weights";
+    return name === choices.time_column && !choices.encode.has(name) ? "time" : null;
+  };
 
-export const optionsFor = (choices, criterion) => ({ ...choices.sharedOptions, ...choices.ownOptions[criterion] });
+  choices.isUsed = (column, criterion = choices.criterion) =>
+    isUsable(column) &&
+    !choices.dutyOf(column) &&
+    (choices.use.get(column.name) ??
+      (choices.encode.has(column.name) || !(namesRows(column) || needsEncoding(column, criterion))));
+
+  choices.encodingsFor = (column) =>
+    kindsOf(column).flatMap((kind) => Object.keys(encodings).filter((name) => encodings[name] === kind));
+
+  choices.request = (criterion = choices.criterion) => {
+    const used = columns.filter((column) => choices.isUsed(column, criterion));
+    const usedNames = new Set(used.map(({ name }) => name));
+    const unused = columns.filter((column) => !usedNames.has(column.name) && !choices.dutyOf(column));
+    const encodingOf = (column) =>
+      choices.encode.get(column.name) ?? (needsEncoding(column, criterion) && choices.encodingsFor(column)[0]);
+    const { label, group_column, time_column, weight_column, tags } = choices;
+    const folds = choices.validates && criterion !== AUTO && { cv: foldsFor(dataset) };
+    return {
+      ...{ dataset: dataset.name, label, group_column, time_column, weight_column, tags },
+      // The service keeps an id only if it is named.
+      ...(used.some(namesRows) ? { features: [...usedNames] } : { exclude: unused.map(({ name }) => name) }),
+      categorical: choices.encode.has(label) ? [label] : undefined,
+      encode: Object.fromEntries(used.filter(encodingOf).map((column) => [column.name, encodingOf(column)])),
+      pairs: choices.pairs.filter((pair) => pair.every((name) => usedNames.has(name))),
+      options: { ...folds, ...choices.sharedOptions, ...choices.ownOptions[criterion] },
+    };
+  };
+  return choices;
+}

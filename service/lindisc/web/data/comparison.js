@@ -1,106 +1,108 @@
-// Every criterion on the same folds. Nothing is stored, and each has a time limit, so a large table stays bearable.
+// Every criterion on the same rows. Nothing is stored, and each has a time limit, so a large table stays bearable.
 
 import { post } from "../common/api.js";
 import { fill, h } from "../common/dom.js";
-import { duration, percent } from "../common/format.js";
-import { busy, button, card, chip, hint, meter, named, table } from "../common/widgets.js";
-import { optionsFor, sampleSet } from "./choices.js";
+import { duration, number, percent } from "../common/format.js";
+import { inOwnWords } from "../common/messages.js";
+import { task } from "../common/task.js";
+import { busy, button, card, chip, corner, hint, meter, named, table } from "../common/widgets.js";
+import { foldsFor } from "./choices.js";
+import { startTraining } from "./training.js";
 
-// With many rows, more folds add time and no precision.
-const foldsFor = (rows) => (rows > 100_000 ? 3 : 5);
 const SECONDS_EACH = 10;
-
-const FEW_POINTS = { samples: [[0], [1], [2], [3]], labels: [0, 1, 0, 1] };
 
 const accuracyOf = ({ measured }) => measured?.accuracy ?? -1;
 
-async function measure(name, samples, options, signal) {
-  const train = (request) => post(`train/${name}`, { ...request, store: false }, signal);
-  // A solver is loaded or compiled at its first use, which must count neither as its time nor against its limit.
-  await train({ ...FEW_POINTS, options: { solver: options.solver } });
-  const { cross_validation: measured, report } = await train({ ...samples, options });
-  const stoppedEarly = !report.converged || measured.warnings.some(({ code }) => code === "not_converged");
-  return { measured, seconds: report.seconds, stoppedEarly };
+async function measure({ name, request }, signal) {
+  const { cross_validation: heldOut, report } = await post(`train/${name}`, { ...request, store: false }, { signal });
+  const stoppedEarly = !report.converged || heldOut.warnings.some(({ code }) => code === "not_converged");
+  const { accuracy, log_loss: loss, baseline_accuracy: baseline } = heldOut;
+  return { accuracy, loss, baseline, seconds: report.seconds, stoppedEarly };
 }
 
-export function comparisonCard({ rows }, criteria, choices, leaving, train) {
-  const body = h("div.stack.comparison");
-  const corner = h(
-    "div.corner",
-    {},
-    button("Stop", () => stop.abort(), "quiet"),
-  );
-  const element = card("Comparison", corner, body);
-  let stop = new AbortController();
+/** Each line keeps the request that was measured, and that is what its button trains. The tab keeps the lines. */
+export function comparisonCard(view, dataset, criteria, choices) {
+  const storageKey = `lindisc-comparison ${dataset.name} ${dataset.created_at}`;
+  const [body, status] = [h("div.stack.comparison"), task(view)];
+  const stopButton = corner(button("Stop", () => running.abort(), "quiet"));
+  const element = card("Comparison", stopButton, body, status);
+  let entries = JSON.parse(sessionStorage.getItem(storageKey)) ?? [];
+  let running = null;
 
   function cells(entry, best) {
-    const { name, measured, seconds, stoppedEarly, error, state } = entry;
+    const { name, request, measured, problem } = entry;
+    if (problem) return [name, h("span.problem", {}, inOwnWords(problem)), "", "", ""];
     if (!measured) {
-      const text = error ? h("span.problem", {}, error.message) : state === "running" ? busy("Training") : hint(state);
-      return [name, text, "", "", ""];
+      const isNext = entry === entries.find((other) => !other.measured && !other.problem);
+      return [name, running && isNext ? busy("Training") : hint(running ? "Waiting" : "Not tried"), "", "", ""];
     }
-    const notes = [
-      measured.accuracy === best && chip("best", "good"),
-      stoppedEarly && chip("not converged", "warning"),
-    ];
-    const use = button("Train", () => train(name), "quiet");
-    use.ariaLabel = `Train ${name}`;
-    const accuracy = h("span.measured", {}, h("strong", {}, percent(measured.accuracy)), meter(measured.accuracy));
-    return [h("span.row", {}, name, notes), accuracy, percent(measured.balanced_accuracy), duration(seconds), use];
+    const { accuracy, loss, seconds, stoppedEarly } = measured;
+    const notes = [accuracy === best && chip("best", "good"), stoppedEarly && chip("not converged", "warning")];
+    const train = button("Train", () => startTraining(view, status, name, request), "quiet");
+    train.ariaLabel = `Train ${name}`;
+    const share = h("span.measured", {}, h("strong", {}, percent(accuracy)), meter(accuracy));
+    return [h("span.row", {}, name, notes), share, number(loss), duration(seconds), train];
   }
 
   function show() {
-    element.hidden = !choices.comparison;
+    element.hidden = !entries.length;
     if (element.hidden) return;
-    const { entries, label, folds, seconds, running } = choices.comparison;
     // Rows keep their places while results arrive, so that none moves under the pointer.
     const shown = running ? entries : entries.toSorted((a, b) => accuracyOf(b) - accuracyOf(a));
-    const best = running ? null : accuracyOf(shown[0]);
-    corner.hidden = !running;
+    const best = entries.every(({ measured, problem }) => measured || problem) ? accuracyOf(shown[0]) : null;
+    const { label, options } = entries[0].request;
+    const baseline = entries.findLast(({ measured }) => measured)?.measured.baseline;
+    stopButton.hidden = !running;
     fill(
       body,
       table(
-        ["Criterion", "Accuracy", "#Balanced", "#One fit", "#"],
+        ["Criterion", "Accuracy", "#Log loss", "#One fit", "#"],
         shown.map((entry) => cells(entry, best)),
       ),
       hint(
-        ["Predicting ", named(label), ` on held-out rows, in ${folds} folds. Nothing was stored. `],
-        [`Each criterion has ${seconds} s for all its fits; the options `, h("code", {}, "cv"), " and "],
-        [h("code", {}, "time_limit"), " change that."],
+        [
+          "Predicting ",
+          named(label),
+          ` on held-out rows, in ${options.cv} folds, with ${options.time_limit} s for each criterion. `,
+        ],
+        baseline && `Always answering the commonest class gives ${percent(baseline)}. `,
+        "Train uses the settings that were compared.",
       ),
     );
   }
 
   /** `onrefusal` hears of an error that is no fault of one criterion. */
   element.run = async (onrefusal) => {
-    stop.abort();
-    stop = new AbortController();
-    const signal = AbortSignal.any([stop.signal, leaving]);
-    const { cv: folds = foldsFor(rows), time_limit: seconds = SECONDS_EACH } = choices.sharedOptions;
-    const samples = sampleSet(choices);
-    const entries = criteria.map(({ name }) => ({ name, state: "Waiting", options: optionsFor(choices, name) }));
-    const comparison = (choices.comparison = { entries, label: choices.label, folds, seconds, running: true });
+    running?.abort();
+    const own = (running = new AbortController());
+    const signal = AbortSignal.any([own.signal, view.signal]);
+    entries = criteria.map(({ name }) => {
+      const { options, ...request } = structuredClone(choices.request(name));
+      return {
+        name,
+        request: { ...request, options: { cv: foldsFor(dataset), time_limit: SECONDS_EACH, ...options } },
+      };
+    });
     show();
     element.scrollIntoView({ block: "nearest" });
     // One at a time, so that the times are fair and the server keeps a slot for others.
     for (const entry of entries) {
-      entry.state = "running";
-      if (!signal.aborted) show();
       try {
-        const options = { ...entry.options, cv: folds, time_limit: seconds };
-        Object.assign(entry, await measure(entry.name, samples, options, signal));
+        entry.measured = await measure(entry, signal);
       } catch (error) {
-        if (!signal.aborted) entry.error = error;
+        if (signal.aborted) break;
+        entry.problem = error.message;
+        // The same refusal from the first two is about the table.
+        if (entry === entries[1] && entry.problem === entries[0].problem) {
+          entries = [];
+          onrefusal(error);
+        }
       }
-      entry.state = "Stopped";
-      // The same refusal from the first two is about the table.
-      if (entry === entries[1] && entry.error && entry.error.message === entries[0].error?.message) {
-        choices.comparison = null;
-        onrefusal(entry.error);
-        break;
-      }
+      sessionStorage.setItem(storageKey, JSON.stringify(entries));
+      if (!entries.length) break;
+      show();
     }
-    comparison.running = false;
+    if (running === own) running = null;
     show();
   };
 

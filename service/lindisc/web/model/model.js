@@ -1,130 +1,102 @@
-// One model: its figures, its plots, and what can be done with it.
+// One model: its report, and what can be done with it.
 
-import { call, get, send } from "../common/api.js";
+import { get, remove, send } from "../common/api.js";
+import { confirm } from "../common/dialog.js";
 import { fill, h } from "../common/dom.js";
-import { count, duration, moment, number, percent, plural } from "../common/format.js";
-import {
-  button,
-  card,
-  chip,
-  deleteButton,
-  failure,
-  heading,
-  hint,
-  link,
-  named,
-  outcome,
-  warnings,
-} from "../common/widgets.js";
-import { aliasCard, modelLink } from "./aliases.js";
-import { confusionCard } from "./confusion.js";
-import { curlCard } from "./curl.js";
-import { objectiveCard, scoresCard, tuningCard } from "./curves.js";
+import { moment } from "../common/format.js";
+import { failure, warnings } from "../common/messages.js";
+import { specification } from "../common/spec.js";
+import { tabs } from "../common/tabs.js";
+import { task } from "../common/task.js";
+import { button, card, chip, heading, link, named, save } from "../common/widgets.js";
+import { lastAddress } from "../data/choices.js";
+import { aliasCard, rollbacksLost } from "./aliases.js";
+import { allDatasets, datasetOf, modelLink, ruleOf, tagChips, termsOf, titleOfModel } from "./facts.js";
 import { isUnfinished, progressCard, settled } from "./progress.js";
-import { scoringCard } from "./scoring.js";
-import { weightsCard } from "./weights.js";
+import { reportPanel } from "./report/report.js";
+import { curlCard } from "./use/curl.js";
+import { fileCard } from "./use/file.js";
+import { averageSamples, hasRecords, recordCard } from "./use/record.js";
+import { sqlCard } from "./use/sql.js";
+import { testPanel } from "./use/testing.js";
 
-function tiles({ report, cross_validation: validated, classes, feature_names: features }) {
-  const tile = (title, value, note) =>
-    h("div.tile", {}, h("dt", {}, title), h("dd", {}, h("strong", {}, value), hint(note)));
-  const separable = { true: ", separable", false: ", not separable" }[report.separable] ?? "";
-  return h(
-    "dl.tiles",
-    {},
-    validated &&
-      tile("Cross-validated accuracy", percent(validated.accuracy), `${percent(validated.balanced_accuracy)} balanced`),
-    tile(
-      "Training accuracy",
-      percent(1 - report.errors / report.samples),
-      `${plural(report.errors, "error")} in ${plural(report.samples, "row")}`,
-    ),
-    tile("Features", count(features.length), `${count(classes.length)} classes${separable}`),
-    tile("Training time", duration(report.seconds), `${report.solver}, ${plural(report.iterations, "iteration")}`),
-    tile("Objective", number(report.objective), report.converged ? "converged" : "not converged"),
-  );
+function origins(model, dataset) {
+  const source = model.file_name ?? model.dataset;
+  const rule = ruleOf(model);
+  return [
+    h("code", {}, model.id),
+    source && h("span", {}, "trained on ", dataset ? link(lastAddress(dataset.name), named(source)) : named(source)),
+    model.parent && h("span", {}, "made from ", modelLink(model.parent)),
+    h("span", {}, moment(model.created_at)),
+    h("span.row", {}, rule && chip(rule, "warning"), tagChips(model)),
+  ];
 }
 
-function optionsCard({ options }) {
-  const set = Object.entries(options).filter(([, value]) => value !== null);
-  const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-  return card(
-    "Options",
-    h(
-      "ul.options",
-      {},
-      set.map(([name, value]) => h("li", {}, h("code", {}, name), named(text(value)))),
-    ),
-  );
+function deleteButton(view, model, status) {
+  const erase = () =>
+    status.change(`Deleting ${model.id}`, async (options) => {
+      await remove(`models/${model.id}`, options);
+      view.giveWayTo("#/models");
+    });
+  const ask = async (options) => {
+    const content = [h("p", {}, titleOfModel(model), " is gone for good."), await rollbacksLost(model, options)];
+    confirm(view, { title: `Delete ${model.id}?`, content, accept: "Delete", kind: "danger" }, erase);
+  };
+  return button("Delete", () => status.load("Looking at the aliases", ask));
 }
 
-async function download(model) {
-  // The text is saved as it came, so that every number keeps its digits.
-  const href = URL.createObjectURL(
-    new Blob([await send("GET", `models/${model.id}/export`)], { type: "application/json" }),
-  );
-  h("a", { href, download: `${model.id}.json` }).click();
-  URL.revokeObjectURL(href);
-}
-
-function readyContent(model, signal, aliasChips) {
+async function panels(view, model, datasets, showAliases) {
+  const [terms, { fileParameters, dialects }] = await Promise.all([termsOf(model, view), specification(view)]);
+  const dataset = datasetOf(model, datasets);
   const curl = curlCard(model);
-  const showAliases = (names) => {
-    fill(
-      aliasChips,
-      names.map((name) => chip(name, "accent")),
-    );
+  const onaliases = (names) => {
+    showAliases(names);
     curl.update({ model: names[0] ?? model.id });
   };
-  // An imported model may come without the report of its training.
-  const reported = (part) => model.report && part(model);
-  return [
-    reported(tiles),
-    warnings([...model.warnings, ...(model.cross_validation?.warnings ?? [])]),
-    h(
-      "div.plots",
-      {},
-      weightsCard(model),
-      reported(scoresCard),
-      reported(confusionCard),
-      reported(objectiveCard),
-      model.tuning && tuningCard(model.tuning),
-    ),
-    scoringCard(model, signal, (record) => curl.update({ records: [record] })),
-    h("div.pair", {}, curl, h("div.stack", {}, aliasCard(model, signal, showAliases), optionsCard(model))),
-  ];
+  curl.update(averageSamples(model, terms));
+  return tabs(view, {
+    Report: () => reportPanel(view, model, terms),
+    Test: () => testPanel(view, model, datasets, fileParameters),
+    Score: () => [
+      hasRecords(model) && recordCard(view, model, terms, dataset, (record) => curl.update({ records: [record] })),
+      fileCard(view, model, dataset, fileParameters),
+    ],
+    Deploy: () => [
+      aliasCard(view, model, onaliases),
+      h("div.pair", {}, dialects.length > 0 && sqlCard(view, model, dialects), curl),
+    ],
+  });
 }
 
-export async function modelView({ name, signal, reload }) {
-  const model = await settled(await get(`models/${name}`, signal), signal);
-  const [status, aliasChips] = [outcome(), h("span.row")];
-  const datasetAddress = model.dataset && `#/datasets/${model.dataset}`;
-  const remove = (next) =>
-    status.run(async () => {
-      await call("DELETE", `models/${model.id}`);
-      location.replace(next);
-    });
-  const title = [model.criterion, model.label && [h("span.faint", {}, " for "), named(model.label)]];
-  const details = [
-    h("code", {}, model.id),
-    model.dataset && h("span", {}, "trained on ", link(datasetAddress, model.dataset)),
-    model.parent && h("span", {}, "an update of ", modelLink(model.parent)),
-    h("span", {}, moment(model.created_at)),
-    aliasChips,
-  ];
-  if (isUnfinished(model)) {
-    const cancel = () => remove(datasetAddress ?? "#/models");
-    return [heading(title, details), status, progressCard(model, signal, reload, cancel), warnings(model.warnings)];
+export async function modelView(view, name) {
+  const [model, datasets] = await Promise.all([
+    get(`models/${name}`, view).then((first) => settled(first, view)),
+    allDatasets(view),
+  ]);
+  const dataset = datasetOf(model, datasets);
+  const [status, aliasChips] = [task(view), h("span.row")];
+  const showAliases = (names) =>
+    fill(
+      aliasChips,
+      names.map((alias) => chip(alias, "accent")),
+    );
+  const head = (...actions) => [heading(titleOfModel(model), [origins(model, dataset), aliasChips], actions), status];
+  const back = dataset ? lastAddress(dataset.name) : "#/models";
+  showAliases(model.aliases);
+
+  if (isUnfinished(model)) return [head(), progressCard(view, model, back), warnings(model.warnings)];
+  if (model.status !== "ready") {
+    const buttons = dataset ? [button("Change the settings", () => view.go(back))] : [];
+    return [head(deleteButton(view, model, status)), card("Training failed", failure(model.error, [], buttons))];
   }
-  const isReady = model.status === "ready";
-  const back = datasetAddress ? [button("Change the settings", () => remove(datasetAddress))] : [];
+  const download = async (options) =>
+    save((await send("GET", `models/${model.id}/export`, options)).response, `${model.id}.json`);
   return [
-    heading(
-      title,
-      details,
-      isReady && button("Export", () => status.run(() => download(model))),
-      deleteButton("Delete", "Delete this model?", "This cannot be undone.", () => remove("#/models")),
+    head(
+      button("Print", () => print()),
+      button("Export", () => status.compute("Exporting", download)),
+      deleteButton(view, model, status),
     ),
-    status,
-    isReady ? readyContent(model, signal, aliasChips) : card("Training failed", failure(model.error, back)),
+    await panels(view, model, datasets, showAliases),
   ];
 }

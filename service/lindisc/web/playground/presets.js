@@ -1,8 +1,9 @@
 // Point sets that each show one thing. `classes` holds the points of A and of B, and `box` the plane's extent.
+// `features` says what the discriminant is given beside x and y.
 
-const BOX = { x: [0, 12], y: [0, 8] };
+const BOX = { x: [-1, 12.5], y: [-1, 8] };
 
-export const BLANK = { box: BOX, classes: [], story: "Place points of at least two classes, and the boundaries appear." };
+export const BLANK = { title: "Blank", box: BOX, classes: [], story: "Place points of at least two classes, and the boundaries appear." };
 
 export const PRESETS = [
   {
@@ -33,6 +34,28 @@ export const PRESETS = [
     classes: [
       [[4.6, 1.4], [4.4, 3.4], [5.0, 5.3], [5.3, 2.4], [5.6, 4.2], [5.7, 6.5], [6.0, 1.0], [6.4, 3.1], [6.3, 5.4], [6.6, 7.0], [6.7, 1.9], [6.7, 4.3]],
       [[7.6, 1.2], [7.5, 3.6], [7.7, 6.3], [7.8, 2.4], [8.0, 5.0], [8.6, 0.9], [8.8, 3.8], [9.0, 6.8], [9.5, 2.2], [9.9, 5.3], [0.6, 6.2], [1.0, 7.2], [1.5, 6.5]],
+    ],
+  },
+  {
+    title: "Ring",
+    story: "No line separates a ring from its middle. With a curve for x and one for y, the score is still a weighted sum, aᵀφ(x), and its boundary closes. Untick Curves to see the line fail.",
+    criteria: ["mse"],
+    features: ["curves"],
+    box: BOX,
+    classes: [
+      [[6, 3.5], [5, 3.25], [7, 3.75], [5.5, 4.5], [6.5, 2.5], [6.5, 4.5], [5.5, 2.5], [4.75, 4], [7.25, 3], [6, 4], [5.75, 3], [6.75, 3.25]],
+      [[10, 3.5], [9.5, 5], [8.5, 6], [7, 6.75], [5, 6.75], [3.5, 6], [2.5, 5], [2, 3.5], [2.5, 2], [3.5, 1], [5, 0.25], [7, 0.25], [8.5, 1], [9.5, 2], [6, 7], [6, 0], [10.25, 4.25], [1.75, 2.75]],
+    ],
+  },
+  {
+    title: "XOR",
+    story: "The class depends on x and y together, so no line and no sum of curves finds it. A term for the pair does. Untick Pair to see them fail.",
+    criteria: ["mse"],
+    features: ["pair"],
+    box: BOX,
+    classes: [
+      [[2, 1], [3.5, 2], [4.5, 0.5], [2.5, 2.5], [4.5, 2.5], [10, 6], [8.5, 5], [7.5, 6.5], [9.5, 4.5], [7.5, 4.5]],
+      [[2, 6], [3.5, 5], [4.5, 6.5], [2.5, 4.5], [4.5, 4.5], [10, 1], [8.5, 2], [7.5, 0.5], [9.5, 2.5], [7.5, 2.5]],
     ],
   },
 ];

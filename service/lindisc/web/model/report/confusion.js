@@ -1,18 +1,18 @@
 // Which classes are taken for which.
 
-import { fill, h } from "../common/dom.js";
-import { count, percent } from "../common/format.js";
-import { card, empty, hint, named, select, table } from "../common/widgets.js";
+import { h } from "../../common/dom.js";
+import { count, percent, sum } from "../../common/format.js";
+import { card, corner, empty, hint, named, table } from "../../common/widgets.js";
 
 const MOST_IN_A_PAIR = 10;
 const MOST_IN_A_GRID = 30;
 const MOST_MISTAKES = 8;
 
-const total = (cells) => cells.reduce((sum, cell) => sum + cell, 0);
-
 function grid(classes, matrix) {
+  // Where the names would not fit above the columns, numbers stand for them.
+  const isNumbered = classes.some((label) => String(label).length > Math.max(3, 36 / classes.length));
   const rows = matrix.map((cells, actual) => {
-    const size = total(cells);
+    const size = sum(cells);
     const cell = (amount, predicted) => {
       const share = size && amount / size;
       const title = `${classes[actual]} taken for ${classes[predicted]}: ${count(amount)} (${percent(share)})`;
@@ -23,15 +23,16 @@ function grid(classes, matrix) {
     return h(
       "tr",
       {},
-      h("th", { scope: "row" }, named(classes[actual])),
+      h("th", { scope: "row" }, named(classes[actual]), isNumbered && h("span.faint", {}, ` ${actual + 1}`)),
       cells.map(cell),
       h("td.recall", {}, size > 0 && percent(cells[actual] / size)),
     );
   });
-  const titles = classes.map((label) => h("th", { scope: "col" }, named(label)));
+  const titles = classes.map((label, index) =>
+    h("th", { scope: "col", title: label }, isNumbered ? index + 1 : named(label)),
+  );
   const head = h("tr", {}, h("td"), titles, h("th.recall", { scope: "col" }, "Recall"));
-  const hasLongNames = classes.some((label) => String(label).length > 3);
-  const kind = classes.length <= 5 ? "roomy" : hasLongNames ? "dense.upright" : "dense";
+  const kind = classes.length <= 5 ? "roomy" : "dense";
   return [
     h("div.scroll", {}, h(`table.confusion.${kind}`, {}, h("thead", {}, head), h("tbody", {}, rows))),
     hint("A row for each true class, a column for each predicted class."),
@@ -47,7 +48,7 @@ function commonestMistakes(classes, matrix) {
     named(classes[actual]),
     named(classes[predicted]),
     count(amount),
-    percent(amount / total(matrix[actual])),
+    percent(amount / sum(matrix[actual])),
   ];
   const commonest = mistakes.sort((a, b) => b.amount - a.amount).slice(0, MOST_MISTAKES);
   return [
@@ -56,20 +57,9 @@ function commonestMistakes(classes, matrix) {
   ];
 }
 
-export function confusionCard({ classes, report, cross_validation: validated }) {
-  const body = h("div.stack.growing");
+export function confusionCard(classes, matrix, rows) {
   const draw = classes.length > MOST_IN_A_GRID ? commonestMistakes : grid;
-  const show = (source) => fill(body, draw(classes, source.confusion_matrix));
-  const choices = [
-    ["held-out", "Held-out rows"],
-    ["training", "Training rows"],
-  ];
-  const onchange = ({ target }) => show(target.value === "training" ? report : validated);
-  const source = validated
-    ? select(choices, { "aria-label": "Rows of the confusion matrix", onchange })
-    : hint("Training rows");
-  show(validated ?? report);
-  const element = card("Confusion matrix", h("div.corner", {}, source), body);
+  const element = card("Confusion matrix", corner(hint(rows)), h("div.stack.growing", {}, draw(classes, matrix)));
   element.classList.toggle("wide", draw === grid && classes.length > MOST_IN_A_PAIR);
   return element;
 }
