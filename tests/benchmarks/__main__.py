@@ -12,7 +12,18 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
-PARTS = ["solvers", "scoring", "training", "steadiness", "first-requests", "wide", "large", "zero-one", "accuracy"]
+PARTS = [
+    "solvers",
+    "scoring",
+    "training",
+    "steadiness",
+    "first-requests",
+    "wide",
+    "large",
+    "zero-one",
+    "accuracy",
+    "text",
+]
 # MLServer pins an old FastAPI, so lindisc cannot share its environment.
 OURS_IN = {"fit": ["-c", "constraints.txt", "-e", ".[test,dask]"], "dask": ["-e", ".[dask]"], "serve": []}
 
@@ -52,6 +63,9 @@ def commands(part, folder, data):
         return [module("solvers_least_squares", "targets"), module("solvers_newton")]
     if part == "scoring":
         return [module("scoring", "--mlserver", environment(folder, "serve").parent.parent)]
+    if part == "text":
+        mlserver = environment(folder, "serve").parent.parent
+        return [module("text", "--data", data.parent / "text", "--mlserver", mlserver)] if data else []
     if part == "large":
         return [module("large", "--peer-python", environment(folder, "dask"))]
     if part in ("zero-one", "accuracy"):
@@ -62,7 +76,7 @@ def commands(part, folder, data):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
-    parser.add_argument("--data", type=Path, help="a folder of the public tables, which zero-one and accuracy need")
+    parser.add_argument("--data", type=Path, help="the folder of public tables; that of texts lies beside it")
     parser.add_argument("--environments", type=Path, default=ROOT / ".venv-peers", help="where the peers go")
     arguments = parser.parse_args()
     parts, folder = arguments.parts or PARTS, arguments.environments.resolve()
