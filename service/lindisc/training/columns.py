@@ -71,7 +71,8 @@ def choose_columns(source: Source, request: TrainRequest, reserved: Names, autom
     if unused := [name for name in asked if name not in used]:
         raise invalid_at("/encode", "invalid_request", f"encode names {listed(unused)}, which is excluded or empty.")
     notices = [Notice("column_left_out", reason) for reason in reasons]
-    notices += dates_as_numbers(column for column in columns if column.name in used - fixed)
+    open_to_choice = used - fixed
+    notices += dates_as_numbers(column for column in columns if column.name in open_to_choice)
     sides = {
         each.name: asked_side(each.name, each.kind, DIRECTIONS.get(asked.get(each.name, ""), 0)) for each in inputs
     }
