@@ -279,6 +279,13 @@ class RecordFrame(Frame):
             return super().positions(names, lookups)
         return np.array([[lookup[cell_text(cell)] for lookup, cell in zip(lookups, row, strict=True)] for row in rows])
 
+    def strings(self, name: str) -> list[str]:
+        if self.count <= _FEW_RECORDS and self._spellings.are_plain:
+            cells = [cell for (cell,) in self.cells((name,))]
+            if _SCALARS.issuperset(map(type, cells)):
+                return [cell_text(cell) or "" for cell in cells]
+        return super().strings(name)
+
     def pointer(self, row: int, name: str) -> str:
         return f"/records/{self.start + row}/{name.replace('~', '~0').replace('/', '~1')}"
 
