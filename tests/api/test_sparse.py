@@ -164,3 +164,12 @@ def test_tune_chooses_l1_and_drops_the_noise(server, criterion):
     assert (model["options"]["l1"], model["options"]["l2"]) == (model["tuning"]["chosen"], 0.1)
     assert all(model["weights"][0][:2])
     assert model["weights"][0].count(0) >= 15
+
+
+def test_mse_tunes_in_folds_when_rows_are_copies(server):
+    """Left out singly, a row of noise would be predicted by its copies, and the faintest penalty would win."""
+    random = np.random.default_rng(0)
+    x, labels = random.normal(size=(30, 40)).tolist(), random.integers(2, size=30).tolist()
+    tuning = server.train(samples=x * 3, labels=labels * 3, options={"tune": True})["tuning"]
+    assert "folds" in tuning["method"]
+    assert min(tuning["losses"]) > 0.8

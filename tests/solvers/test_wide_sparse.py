@@ -1,11 +1,14 @@
 """Compressed rows that are too wide for a matrix of their features."""
 
 import time
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 from scipy import sparse
 
+from lindisc.matrix.scaling import measure_scaling
+from lindisc.solvers.duality.power_sums import quick_scaling
 from lindisc.solvers.problem import Prior
 from tests.solvers.sparse_cases import bags, compressed_problem, conic_minimum, deviations, objective
 from tests.solvers.training import assert_close, codes, fit, problem_of
@@ -42,9 +45,12 @@ def test_without_a_penalty_the_shortest_exact_fit_is_found(name):
 def test_equal_rows_of_opposite_classes(name, l2):
     x, labels = bags(300, WIDTH)
     x, labels = sparse.vstack([x, x[::60]], format="csr"), np.append(labels, 1 - labels[::60])
-    solution = fit(name, compressed_problem(x, labels), l2=l2)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(labels))
+    solution = fit(name, compressed_problem(x, labels, weights), l2=l2)
+    dense = fit(name, problem_of(x.toarray(), labels, weights), l2=l2)
     assert solution.converged
-    assert solution.objective == pytest.approx(fit(name, problem_of(x.toarray(), labels), l2=l2).objective, rel=1e-7)
+    assert solution.solver == "dual-coordinate" or not l2
+    assert solution.objective == pytest.approx(dense.objective, rel=1e-7)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -86,3 +92,23 @@ def test_an_expired_deadline_keeps_what_there_is(options):
     solution = fit("mse", compressed_problem(x, labels, deadline=time.monotonic()), **options)
     assert (solution.converged, solution.stop_reason, codes(solution)) == (False, "time_limit", ["not_converged"])
     assert np.isfinite(solution.coefficients).all()
+
+
+def test_quick_scaling_agrees_with_moments_or_declines():
+    x, labels = bags(200, WIDTH)
+    rows = compressed_problem(x, labels, np.linspace(1, 3, 200), block=70).rows
+    for quick, careful in zip(astuple(quick_scaling(rows)), astuple(measure_scaling(rows)), strict=True):
+        np.testing.assert_allclose(quick, careful, rtol=1e-12)
+    with_offset = sparse.hstack([x, 1e9 + labels[:, None]], format="csr")
+    assert quick_scaling(compressed_problem(with_offset, labels).rows) is None
+
+
+def test_rows_set_aside_are_scored_before_they_are_learnt():
+    x, labels = bags(400, WIDTH)
+    aside, options = np.arange(400) % 10 == 0, {"l2": 2, "standardize": False}
+    problem = compressed_problem(x, labels)
+    solution = fit("min-misclassification", replace(problem, set_aside=lambda: aside), **options)
+    a = fit("min-misclassification", compressed_problem(x[~aside], labels[~aside]), **options).coefficients[0]
+    assert_close(solution, fit("min-misclassification", problem, **options), 1e-6)
+    assert (solution.held_out.classes == labels[aside]).all()
+    assert_close(solution.held_out.x.to_array(), x[aside] @ a[1:] + a[0], 0.1)

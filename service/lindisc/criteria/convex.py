@@ -24,7 +24,7 @@ def tune_penalty(
     problem: Problem, folds: Folds, method: Convex, penalty: Penalty, held_out: SampleLoss, name: str
 ) -> Curve:
     """Chooses l1 if the penalty has one, and else l2."""
-    option, grid = ("l1", _l1_grid(problem, method, penalty)) if penalty.l1 else ("l2", _l2_grid(problem, penalty))
+    option, grid = ("l1", _l1_grid(problem, method, penalty)) if penalty.l1 else ("l2", l2_grid(problem, penalty))
 
     def path(fold: Problem, values: Sequence[float]) -> Iterator[Floats]:
         penalties = [replace(penalty, l1=value) if penalty.l1 else replace(penalty, l2=value) for value in values]
@@ -33,7 +33,7 @@ def tune_penalty(
     return tune_by_folds(folds, option, grid, path, held_out, name)
 
 
-def _l2_grid(problem: Problem, penalty: Penalty) -> list[float]:
+def l2_grid(problem: Problem, penalty: Penalty) -> list[float]:
     """Two values a decade, from a penalty that flattens every weight to one that hardly acts."""
     low, high = -6.0, 1.0
     if not penalty.standardize or problem.prior or is_wide(problem.rows):

@@ -1,20 +1,21 @@
 """Minimum squared error: ‖Ya − b‖²."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar, Literal
 
 from lindisc.criteria.base import Capabilities, Criterion, Curve, Folds
-from lindisc.criteria.convex import tune_penalty
+from lindisc.criteria.convex import l2_grid, tune_penalty
 from lindisc.criteria.fields import L1, L2, Tolerance, refuse_tuned_value
 from lindisc.criteria.stepping import SteppingOptions
-from lindisc.criteria.tuning import shortfalls
+from lindisc.criteria.tuning import shortfalls, tune_by_folds
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Block
 from lindisc.solvers.convex import Convex, default_tolerance
 from lindisc.solvers.duality.operator import is_wide
 from lindisc.solvers.least_squares.gradient_descent import descend
+from lindisc.solvers.least_squares.normal_equations import NormalEquations
 from lindisc.solvers.least_squares.pseudo_inverse import leave_one_out, solve_least_squares
 from lindisc.solvers.least_squares.stored_moments import accumulate, moment_shapes
 from lindisc.solvers.losses import SquaredError
@@ -47,15 +48,18 @@ class MseOptions(SteppingOptions):
     l1: L1 = 0.0
     """l1·‖w‖₁ is added to the objective, which sets weights to exactly 0. It acts in the same units as `l2`."""
     tune: bool = False
-    """Choose `l2` by leave-one-out error. With `l1` above 0, choose `l1` instead."""
+    """Choose `l2` by leave-one-out error, or in folds if rows belong together.
+    With `l1` above 0, choose `l1` instead."""
     tolerance: Tolerance | None = None
     """`gradient` stops when what `stop_on` names is this small (by default 1e-11), and `lms` when the objective has
-    settled to this share of itself (by default 1e-3)."""
+    settled to this share of itself (by default 1e-3). With `l1`, it is the share above the minimum (1e-10)."""
     stop_on: Literal["gradient", "step"] = "gradient"
     """What `gradient` compares with the tolerance: the relative length of the gradient, or the length of a step."""
 
     def check(self) -> None:
-        super().check()
+        # With l1 the default solver iterates too.
+        without_limits = self.model_copy(update={"max_iterations": None, "tolerance": None})
+        SteppingOptions.check(without_limits if self.l1 else self)
         refuse_tuned_value("l2", self.tune and not self.l1, self.l2 != 0)
 
     def penalty(self) -> Penalty:
@@ -89,6 +93,8 @@ class Mse(Criterion[MseOptions]):
     def tune(self, problem: Problem, options: MseOptions, folds: Folds) -> Curve:
         if method := _in_place_of_pinv(problem, options):
             return tune_penalty(problem, folds, method, options.penalty(), _held_out_loss, "squared_error")
+        if not problem.independent:
+            return _tuned_in_folds(problem, options, folds)
         values, losses = leave_one_out(problem, options.standardize)
         return Curve("l2", "leave-one-out", "squared_error", values, losses, values[losses.index(min(losses))])
 
@@ -104,11 +110,23 @@ class Mse(Criterion[MseOptions]):
 
 
 def _in_place_of_pinv(problem: Problem, options: MseOptions) -> Convex | None:
-    """With l1 there is no closed form, and on wide compressed rows no room for it. Only the time limit ends a run."""
+    """With l1 there is no closed form, and on wide compressed rows no room for it."""
     if not (options.l1 or is_wide(problem.rows)):
         return None
-    stopping = Stopping(10**9, default_tolerance(problem.rows, 1e-10))
+    tolerance = default_tolerance(problem.rows, 1e-10) if options.tolerance is None else options.tolerance
+    # Without l1 no option could raise the limit, so only time ends the run.
+    stopping = Stopping(options.max_iterations or (1000 if options.l1 else 10**9), tolerance)
     return Convex(SquaredError.for_each(problem.coding), stopping, options.seed)
+
+
+def _tuned_in_folds(problem: Problem, options: MseOptions, folds: Folds) -> Curve:
+    """Leaving out a single row would leave its group, its period or its copies in."""
+
+    def path(fold: Problem, values: Sequence[float]) -> Iterator[Floats]:
+        equations = NormalEquations.of(fold)
+        return (solve_least_squares(equations, replace(options.penalty(), l2=l2)).coefficients for l2 in values)
+
+    return tune_by_folds(folds, "l2", l2_grid(problem, options.penalty()), path, _held_out_loss, "squared_error")
 
 
 def _held_out_loss(scores: Floats, block: Block, coding: Coding) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -156,10 +156,10 @@ class CompressedMatrix:
         from scipy.sparse import csr_array
 
         # With indices of one type, SciPy copies neither array. Its constructor would copy a view of a larger one.
-        array = csr_array(self.shape)
+        array: Any = csr_array(self.shape)
         array.indptr = self.indptr.astype(self.indices.dtype) if self.indices.dtype == np.int32 else self.indptr
         array.indices, array.data = self.indices, self.values.astype(np.float64, copy=False)
-        return array
+        return cast("csr_array", array)
 
 
 def runs(starts: Integers, counts: Integers) -> Integers:

@@ -12,6 +12,8 @@ import numpy as np
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.rows import Block
 
+_TINY = 1e-250
+
 
 @dataclass(frozen=True)
 class Quadratic:
@@ -27,6 +29,9 @@ class Quadratic:
         margins = 1.0 if block.margins is None else block.margins
         return float(np.vdot(multipliers, margins - self.softness / 2 * shares))
 
+    def slope(self, multipliers: Floats, weights: Floats, margins: Floats) -> Floats:
+        return margins - self.softness * multipliers / weights
+
 
 @dataclass(frozen=True)
 class Entropy:
@@ -40,8 +45,11 @@ class Entropy:
     def value(self, multipliers: Floats, block: Block) -> float:
         wrong = multipliers if block.weights is None else multipliers / block.weights
         rivals = np.minimum(wrong.sum(axis=0), 1 - 1e-16)
-        entropy = -(wrong * np.log(np.maximum(wrong, 1e-300))).sum(axis=0) - (1 - rivals) * np.log1p(-rivals)
+        entropy = -(wrong * np.log(np.maximum(wrong, _TINY))).sum(axis=0) - (1 - rivals) * np.log1p(-rivals)
         return float(block.total(entropy))
+
+    def slope(self, multipliers: Floats, weights: Floats, margins: Floats) -> Floats:
+        return np.log(np.maximum(weights - multipliers, _TINY)) - np.log(np.maximum(multipliers, _TINY))
 
 
 Conjugate = Quadratic | Entropy

@@ -100,7 +100,8 @@ class Convex:
         products = (30 if rows.compressed else 1) * rows.cells * min(rows.cells / rows.count, size) + size**3
         if too_large or products * len(self.losses) > _DEAR_STEP:
             operator = Operator.of(problem)
-            found = self._in_dual(operator, operator.penalties(penalty, Hinge.ridge_factor)[0], patient=too_large)
+            ridge = operator.penalties(penalty, Hinge.ridge_factor)[0]
+            found = self._in_dual(problem, operator, ridge, patient=too_large)
             if too_large or found.stop_reason != "stalled":
                 return found
         design = build_design(problem, penalty)
@@ -122,18 +123,20 @@ class Convex:
         operator, loss = Operator.of(problem), self.losses[0]
         ridge, varies = operator.penalties(penalty, loss.ridge_factor)[0], operator.scaling.varies
         if (ridge[varies] > 0).all():
-            return self._in_dual(operator, ridge, patient=False)
+            return self._in_dual(problem, operator, ridge, patient=False)
         if ridge.any() or not isinstance(loss, OneSided) or loss.conjugate.entropic:
             return None
         faint = _FAINT_L2 * problem.class_totals.sum() / problem.rows.count * operator.scaling.scale**2
-        return _without_penalty(self._in_dual(operator, faint, patient=False), operator, self.losses)
+        return _without_penalty(self._in_dual(problem, operator, faint, patient=False), operator, self.losses)
 
-    def _in_dual(self, operator: Operator, ridge: Floats, patient: bool) -> Solution:
+    def _in_dual(self, problem: Problem, operator: Operator, ridge: Floats, patient: bool) -> Solution:
         from lindisc.solvers.coordinate.dual import DualDescent
 
         losses = [loss for loss in self.losses if isinstance(loss, OneSided)]
-        search = DualDescent(operator, losses, ridge, self.seed).search(self.stopping.tolerance, patient)
-        return close_gaps(operator, [search], "dual-coordinate", self.stopping)
+        descent = DualDescent(operator, losses, ridge, self.seed)
+        held_out = descent.held_out_scores(problem.set_aside()) if problem.set_aside else None
+        search = descent.search(self.stopping.tolerance, patient)
+        return replace(close_gaps(operator, [search], "dual-coordinate", self.stopping), held_out=held_out)
 
 
 def _without_penalty(found: Solution, operator: Operator, losses: Sequence[Loss]) -> Solution:
@@ -142,8 +145,8 @@ def _without_penalty(found: Solution, operator: Operator, losses: Sequence[Loss]
     scores = operator.scores(a)
     if losses[0].reaches_zero and found.separable:
         least = [[loss.terms(own[None], targets).least_margin] for loss, own in zip(losses, scores, strict=True)]
-        separator = operator.to_caller(a / least)
-        return Solution(separator, found.solver, 0.0, True, "separated", found.iterations, [0.0], separable=True)
+        found = replace(found, coefficients=operator.to_caller(a / least), objective=0.0, history=[0.0])
+        return replace(found, converged=True, stop_reason="separated", notices=())
     value, at_zero = (
         sum(loss.value(own[None], targets) for loss, own in zip(losses, each, strict=True))
         for each in (scores, np.zeros_like(scores))

@@ -88,6 +88,8 @@ class Problem:
     prior: Prior | None = None
     independent: bool = True
     """For tuning: False if rows belong together, so that leaving out a single one would flatter."""
+    set_aside: Callable[[], Mask] | None = None
+    """Gives rows whose held-out scores are wanted. A solver may offer them, if it can learn those rows last."""
 
     @staticmethod
     def of(samples: Block, coding: Coding, budget: Budget | None = None) -> "Problem":
@@ -123,5 +125,7 @@ class Solution:
     """A run that has not converged says here what to change."""
     resolved: Mapping[str, object] = field(default_factory=dict)
     """The values that the solver chose for options left open."""
+    held_out: Block | None = None
+    """The rows of `Problem.set_aside`, with their scores from before they were learnt in place of features."""
     state: Mapping[str, Floats] = field(default_factory=dict)
     """What an update continues from. It is stored and exported, and holds no sample."""

@@ -1,7 +1,7 @@
 """Tuning a criterion, fitting it and calibrating its scores."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lindisc.criteria.base import Criterion, Curve, Options
+from lindisc.matrix.arrays import Mask
 from lindisc.matrix.rows import Block, Rows, join
 from lindisc.model.calibration import Calibration, calibrate
 from lindisc.model.classifier import Classifier
@@ -50,7 +51,7 @@ def fit(criterion: Criterion[Any], options: Options, samples: TrainingSet, budge
         curve = criterion.tune(problem, options, partial(_folds_to_tune_on, samples, budget))
         options = options.model_copy(update={curve.option: curve.chosen, "tune": False})
     stage("fitting")
-    solution = solved(criterion, options, samples, budget)
+    solution = solved(criterion, options, samples, budget, calibrates=not keeps_probabilities(criterion, options))
     classifier = samples.classifier(solution.coefficients)
     if keeps_probabilities(criterion, options):
         return Fit(samples, classifier, solution, options, None, curve)
@@ -58,7 +59,7 @@ def fit(criterion: Criterion[Any], options: Options, samples: TrainingSet, budge
     scores = found.sample
     if _flatters(samples, found):
         stage("calibrating")
-        scores = _held_out_scores(criterion, options, samples, budget) or scores
+        scores = solution.held_out or _held_out_scores(criterion, options, samples, budget) or scores
     classifier = replace(classifier, calibration=calibration_of(scores, classifier))
     return Fit(samples, classifier, solution, options, None if classifier.rule.uses_probabilities else found, curve)
 
@@ -68,12 +69,24 @@ def _folds_to_tune_on(samples: TrainingSet, budget: Budget) -> Iterator[tuple[Pr
     return tuning_folds(samples, _TUNING_FOLDS, budget)
 
 
-def solved(criterion: Criterion[Any], options: Options, samples: TrainingSet, budget: Budget) -> Solution:
+def solved(
+    criterion: Criterion[Any], options: Options, samples: TrainingSet, budget: Budget, calibrates: bool = False
+) -> Solution:
     def solve(problem: Problem) -> Solution:
         return finite(criterion.fit(problem, options))
 
     problem, ordered = samples.problem(budget), orderings(samples.encoding)
-    return solve_in_order(solve, problem, ordered) if ordered.size else solve(problem)
+    if ordered.size:
+        return solve_in_order(solve, problem, ordered)
+    return solve(replace(problem, set_aside=_few_held_out(samples)) if calibrates else problem)
+
+
+def _few_held_out(samples: TrainingSet) -> Callable[[], Mask] | None:
+    """On a large set a small share of the rows is enough to calibrate on, and may spare a second fit."""
+    folds = int(samples.count - samples.class_rows.max()) // (2 * _ENOUGH_HELD_OUT)
+    if folds < 5 or samples.plan.time_column or samples.plan.options.class_weight != "none":
+        return None
+    return partial(samples.first_fold, min(folds, 100))
 
 
 def finite(solution: Solution) -> Solution:

@@ -8,6 +8,7 @@ from hashlib import blake2b
 import numpy as np
 
 from lindisc.matrix.arrays import Integers
+from lindisc.matrix.compressed import CompressedMatrix
 from lindisc.matrix.runner import Runner
 from lindisc.tables.frames import Frame
 from lindisc.tables.matching import Lookup
@@ -105,9 +106,7 @@ def _column_keys(frame: Frame, column: Input) -> Integers:
     if column.kind == "date":
         return _bits(frame.dates(column.name))
     if column.kind == "sparse":
-        rows = frame.sparse(column.name)
-        cells = rows.values.view(np.uint64) * (2 * rows.indices.astype(np.uint64) + 1) + rows.indices.view(np.uint32)
-        return np.diff(np.append(np.uint64(0), _mixed(cells).cumsum())[rows.indptr])
+        return _sparse_keys(frame.sparse(column.name))
     return frame.derived(column.name, _text_keys)
 
 
@@ -115,6 +114,16 @@ def _text_keys(frame: Frame, name: str) -> Integers:
     texts = frame.texts(name)
     digests = b"".join(blake2b(level.encode(errors="replace"), digest_size=8).digest() for level in texts.levels)
     return np.frombuffer(digests + bytes(8), "<u8").take(texts.codes)
+
+
+def _sparse_keys(rows: CompressedMatrix) -> Integers:
+    """A sum over the cells, so that their order does not matter. They are too many to mix thoroughly."""
+    cells = np.multiply(rows.indices, np.uint64(0x9E3779B97F4A7C15), dtype=np.uint64, casting="unsafe")
+    cells ^= rows.values.view(np.uint64)
+    cells *= cells >> np.uint64(29)
+    keys, filled = np.zeros(rows.shape[0], np.uint64), rows.counts > 0
+    keys[filled] = np.add.reduceat(cells, rows.indptr[:-1][filled])
+    return keys
 
 
 def _bits(numbers: np.ndarray) -> Integers:

@@ -13,7 +13,7 @@ from lindisc.encoders.base import Term
 from lindisc.encoders.encoding import Encoding
 from lindisc.encoders.oddities import Ignored
 from lindisc.errors import invalid_at
-from lindisc.matrix.arrays import Floats
+from lindisc.matrix.arrays import Floats, Mask
 from lindisc.matrix.coding import Coding
 from lindisc.matrix.rows import Block, Rows, add
 from lindisc.matrix.runner import Runner
@@ -185,6 +185,16 @@ class TrainingSet:
                     training = TrainingSet.of(plan, inside, terms or plan.columns.terms)
                 if training.class_rows.all():
                     yield Fold(fold, training, outside, counts)
+
+    def first_fold(self, count: int) -> Mask:
+        """Which rows the first of so many folds holds out."""
+
+        def of_piece(pair: tuple[SamplePiece, Folds]) -> list[Mask]:
+            samples, folds = pair[0].open(), pair[1]
+            return [folds.side(folds.numbers(samples), 0, held_out=True)] if len(samples) else []
+
+        pairs = list(zip(self.pieces, self._folds(count), strict=True))
+        return np.concatenate(self.plan.runner.reduce(pairs, of_piece, add))
 
     def _folds(self, count: int) -> Sequence[Folds]:
         plan, seed = self.plan, self.plan.options.seed

@@ -9,13 +9,17 @@ the imbalance like a spring of some stiffness, and after each sweep the spring i
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from lindisc.matrix.arrays import Floats, Integers, Mask, Reals
 from lindisc.matrix.compressed import CompressedMatrix
+from lindisc.matrix.dense import DenseMatrix
+from lindisc.matrix.rows import Block
 from lindisc.matrix.runner import Threads, shares
 from lindisc.solvers.compiled import arrays_of
+from lindisc.solvers.coordinate.conflicts import Conflicts
 from lindisc.solvers.coordinate.dual_kernel import CLASS, CURVATURE, MARGIN, NOTES, OVERLAP, WEIGHT, measure_rows, sweep
 from lindisc.solvers.coordinate.windows import windows_of
 from lindisc.solvers.duality.gap import Objective, Point, Search, aim_of
@@ -27,6 +31,8 @@ _STIFFNESS = 0.02
 _PASSES_PER_CHECK = 10
 _SETTLED = 0.3
 """A multiplier at its bound is left alone while its slope exceeds this share of the last sweep's steepest."""
+_TRIAL_GAIN = 0.002
+"""Scores are good enough to calibrate on once a sweep adds only this share to the dual."""
 _MANY_ROWS, _RUN = 2**15, 8
 _FAIR_CHECKS, _HOPELESS_CHECKS = 4, 30
 
@@ -35,6 +41,8 @@ class DualDescent:
     """The losses are of one kind. Each feature that varies needs a ridge above 0."""
 
     _settled_beyond: float
+    _risen: float
+    """What the sweeps have added to the dual."""
 
     def __init__(
         self, operator: Operator, losses: Sequence[OneSided], ridge: Floats, seed: int, precision: type = np.float64
@@ -63,7 +71,7 @@ class DualDescent:
         self._multipliers = np.zeros((count, outputs))
         self._table: Reals = np.zeros((width, outputs + 1), precision)
         self._table[:, -1] = self._reach
-        self._imbalance, self._offset = np.zeros(outputs), np.zeros(outputs)
+        self._imbalance, self._offset, self._risen = np.zeros(outputs), np.zeros(outputs), 0.0
         self._unsettle_all()
 
     @property
@@ -77,6 +85,10 @@ class DualDescent:
     def bias(self) -> Floats:
         """(k,), for the operator's shifted features."""
         return self._offset - self._imbalance * (self._mean_length + self._stiffness)
+
+    @property
+    def _coefficients(self) -> Floats:
+        return np.hstack([self.bias[:, None], self.weights.T])
 
     def sweep(self) -> float:
         """Visits the unsettled rows once, in random order. Gives the dual's gain."""
@@ -104,46 +116,62 @@ class DualDescent:
             self._multipliers[window.members], self._orders[index] = multipliers, order[:kept]
             gain, steepest = gain + gained, max(steepest, slope)
         self._offset += self._stiffness * self._imbalance
-        self._settled_beyond = _SETTLED * steepest
+        self._settled_beyond, self._risen = _SETTLED * steepest, self._risen + gain
         return gain
+
+    def held_out_scores(self, rows: Mask) -> Block | None:
+        """Learns the other rows first, and scores these. None if that does not settle soon. Call it before `search`."""
+        self._unsettle(~rows)
+        if (gain := self._sweep_until(_TRIAL_GAIN, _PASSES_PER_CHECK)) > _TRIAL_GAIN:
+            self._settle_conflicts()
+            gain = self._sweep_until(_TRIAL_GAIN, 2 * _PASSES_PER_CHECK)
+        self._unsettle_all()
+        if gain > _TRIAL_GAIN or not rows.any():
+            return None
+        targets, scores = self._operator.targets.take(rows), self._operator.scores(self._coefficients)
+        return Block(DenseMatrix(scores.T[rows]), targets.classes, targets.weighted(np.ones(len(targets))))
 
     def search(self, tolerance: float, patient: bool) -> Search:
         """Checks the gap when the gains suggest that it has closed. Unless `patient`, it ends if that is far off."""
-        budget, count = self._operator.budget, self._operator.rows.count
-        signs = np.array([loss.signs(self._operator.targets) for loss in self._losses])
-        risen, gap_per_gain = 0.0, 3.0
+        weights, margins, multipliers = self._notes[:, WEIGHT], self._notes[:, MARGIN], self._multipliers.T
         gaps: list[float] = []
-        earlier = None
+        gap_per_gain, earlier = 3.0, None
         while True:
-            passes, closing = 0.0, False
-            while passes < _PASSES_PER_CHECK and not closing:
-                # A sweep of few rows still costs its call, and a window on file is read whole.
-                passes += sum(map(len, self._orders)) / count + (0.01 if len(self._windows) == 1 else 0.2)
-                gain = self.sweep()
-                risen += gain
-                closing = gain * gap_per_gain <= aim_of(tolerance) * risen or budget.expired
-            point, reached = self._check(signs)
+            enough = aim_of(tolerance) / gap_per_gain
+            gain = self._sweep_until(enough, _PASSES_PER_CHECK)
+            point, reached = self._check()
             yield point
-            gaps.append(max(1 - point.bound / point.objective, 1e-16))
+            gaps.append(max(point.gap / point.objective, 1e-16))
             if not patient and _hopeless(gaps, tolerance):
                 return
-            gap_per_gain = 1.5 * gaps[-1] * risen / max(gain, 1e-300)
-            slopes = self._notes[:, MARGIN] - reached
+            gap_per_gain, slow = 1.5 * gaps[-1] / max(gain, 1e-300), gain > enough
+            if (slow or gaps[-1] > 0.01) and len(gaps) < _FAIR_CHECKS:
+                self._settle_conflicts()
             if self._conjugate.entropic:
                 continue
-            slopes -= self._conjugate.softness * self._multipliers.T / self._notes[:, WEIGHT]
+            slopes = self._conjugate.slope(multipliers, weights, margins) - reached
             self._unsettle(self._free_rows(slopes))
-            if not closing:
-                now = self._multipliers.T.copy()
+            if slow:
+                now = multipliers.copy()
                 if earlier is not None:
-                    self._leap(now - earlier, slopes, signs)
+                    self._leap(now - earlier, slopes)
                 earlier = now
 
-    def _check(self, signs: Floats) -> tuple[Point, Floats]:
+    def _sweep_until(self, enough: float, most_passes: int) -> float:
+        """Until a sweep adds only this share to the dual. Gives the last one's share."""
+        passes = 0.0
+        while True:
+            # A sweep of few rows still costs its call, and a window on file is read whole.
+            passes += sum(map(len, self._orders)) / len(self._notes) + (0.01 if len(self._windows) == 1 else 0.2)
+            share = self.sweep() / (self._risen or 1.0)
+            if share <= enough or passes >= most_passes or self._operator.budget.expired:
+                return share
+
+    def _check(self) -> tuple[Point, Floats]:
         """The point with its bound, measured on the rows themselves, and the (k, n) margins that the rows reach."""
-        operator, a = self._operator, np.hstack([self.bias[:, None], self.weights.T])
-        scores, slopes = operator.scores(a), -signs * self._multipliers.T
-        gradient, reached = operator.sums(slopes), scores * signs
+        operator, a = self._operator, self._coefficients
+        scores, slopes = operator.scores(a), -self._signs * self._multipliers.T
+        gradient, reached = operator.sums(slopes), scores * self._signs
         value = bound = 0.0
         for k, loss in enumerate(self._losses):
             objective, own = Objective(operator, loss, self._ridge, np.zeros(1)), slice(k, k + 1)
@@ -151,7 +179,19 @@ class DualDescent:
             least, stretch = _stretched(objective, scores[own], objective.penalty(a[own]))
             value += least
             a[own] *= stretch
-        return Point(a, value, bound, bool(reached.min() > 0)), reached
+        return Point(a, float(value), bound, bool(reached.min() > 0)), reached
+
+    @cached_property
+    def _signs(self) -> Floats:
+        return np.array([loss.signs(self._operator.targets) for loss in self._losses])
+
+    @cached_property
+    def _conflicts(self) -> Conflicts:
+        return Conflicts(self._operator, self._random)
+
+    def _settle_conflicts(self) -> None:
+        for multipliers, signs in zip(self._multipliers.T, self._signs, strict=True):
+            self._conflicts.settle(self._conjugate, multipliers, signs, self._notes[:, WEIGHT], self._notes[:, MARGIN])
 
     def _bounds(self) -> tuple[Floats, Floats]:
         return self._conjugate.lower * self._notes[:, WEIGHT], self._conjugate.upper * self._notes[:, WEIGHT]
@@ -169,15 +209,15 @@ class DualDescent:
         held = ((multipliers <= lower) & (slopes < -beyond)) | ((multipliers >= upper) & (slopes > beyond))
         return np.asarray(~held.all(axis=0))
 
-    def _leap(self, course: Floats, slopes: Floats, signs: Floats) -> None:
+    def _leap(self, course: Floats, slopes: Floats) -> None:
         """Goes on along the (k, n) course of the last sweeps, as far as the dual rises.
 
-        Equal rows of opposite classes undo each other's steps, and would take millions of sweeps to reach their bounds.
+        Where a few rows contradict each other, their multipliers only creep towards their bounds.
         """
         (lower, upper), multipliers = self._bounds(), self._multipliers.T
 
         def best_length(step: Floats) -> tuple[Floats, Floats]:
-            sums = self._operator.sums(step * signs)
+            sums = self._operator.sums(step * self._signs)
             imbalance, moved = sums[:, 0], sums[:, 1:] * self._reach
             centred = moved - np.outer(imbalance, self._drift)
             curvature = 2 * centred**2 @ self._ridge + self._stiffness * imbalance**2

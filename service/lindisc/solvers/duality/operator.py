@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from lindisc.matrix.arrays import Floats
 from lindisc.matrix.compressed import CompressedMatrix
 from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, Rows, add, join
+from lindisc.matrix.runner import Threads
 from lindisc.matrix.scaling import Scaling, measure_scaling
 from lindisc.solvers.newton.hessian import WIDEST_MATRIX
 from lindisc.solvers.penalty import Penalty
@@ -19,6 +20,7 @@ from lindisc.solvers.problem import Budget, Prior, Problem
 S = TypeVar("S")
 
 CELL_BYTES = 12
+_WORTH_COMPILING = 2**22
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Operator:
         if joined is not None:
             # Each block costs a pass over all features, so there are only as many as threads.
             rows = Rows.of(replace(targets, x=joined), rows.runner, -(-rows.count // budget.threads))
-        scaling = measure_scaling(rows)
+        scaling = _scaling_of(rows)
         origin = np.where(scaling.varies, scaling.shift, scaling.mean)
         if origin.any():
             rows, joined = rows.map(partial(_shifted, origin)), None
@@ -99,14 +101,26 @@ def is_wide(rows: Rows) -> bool:
     return rows.compressed and rows.width > WIDEST_MATRIX
 
 
+def _scaling_of(rows: Rows) -> Scaling:
+    if is_wide(rows) and rows.cells > _WORTH_COMPILING:
+        from lindisc.solvers.duality.power_sums import quick_scaling
+
+        return quick_scaling(rows) or measure_scaling(rows)
+    return measure_scaling(rows)
+
+
 def _joined(rows: Rows, budget: Budget) -> CompressedMatrix | None:
     if 4 * CELL_BYTES * rows.cells > budget.memory or not rows.local:
         return None
-    return stacked(rows.summarise(lambda block: [block.x.to_compressed()]))
+    return stacked(rows.summarise(lambda block: [block.x.to_compressed()]), budget.threads)
 
 
-def stacked(parts: Sequence[CompressedMatrix]) -> CompressedMatrix:
-    return parts[0].above(parts[1:]) if len(parts) > 1 else parts[0]
+def stacked(parts: Sequence[CompressedMatrix], threads: int = 1) -> CompressedMatrix:
+    if len(parts) == 1:
+        return parts[0]
+    arrays: list[list[Any]] = [[part.indices for part in parts], [part.values for part in parts]]
+    indices, values = Threads(threads).reduce(arrays, lambda each: [np.concatenate(each)], add)
+    return CompressedMatrix.of_counts(np.concatenate([part.counts for part in parts]), indices, values, parts[0].width)
 
 
 def _without_features(block: Block) -> list[Block]:
