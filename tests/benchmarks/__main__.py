@@ -23,6 +23,7 @@ PARTS = [
     "zero-one",
     "accuracy",
     "text",
+    "sparse",
 ]
 # MLServer pins an old FastAPI, so lindisc cannot share its environment.
 OURS_IN = {"fit": ["-c", "constraints.txt", "-e", ".[test,dask]"], "dask": ["-e", ".[dask]"], "serve": []}
