@@ -11,6 +11,8 @@ additionalProperties:
   modelPackage: lindisc.client.model
   useJakartaEe: true
   openApiNullable: false
+  # Optional headers stay out of the methods' arguments. Each method has a form that takes a map of headers.
+  implicitHeaders: true
   hideGenerationTimestamp: true
 globalProperties:
   apiTests: false

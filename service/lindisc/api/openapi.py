@@ -49,6 +49,7 @@ _ERRORS = {
     409: "What is stored does not allow this now.",
     412: "The condition in `If-None-Match` or `If-Match` does not hold.",
     413: "The input is past a limit of size or memory.",
+    414: "The URL is too long.",
     415: "`Content-Encoding` is neither gzip nor deflate.",
     422: "The input is wrong. `errors` names the places.",
     429: "A queue is full. Try again after `Retry-After` seconds.",
@@ -88,8 +89,10 @@ def _content(content: Content, is_reply: bool = False) -> dict[str, Any]:
     }
 
 
-def _error_statuses(operation: Operation) -> list[int]:
+def _error_statuses(operation: Operation, has_query: bool) -> list[int]:
     statuses = {422, *operation.errors}
+    if has_query:
+        statuses.add(414)
     if operation.access > Access.OPEN:
         statuses |= {401, 403}
     if operation.access is Access.WRITE:
@@ -103,8 +106,8 @@ def _error_statuses(operation: Operation) -> list[int]:
     return sorted(statuses)
 
 
-def _errors(operation: Operation) -> dict[str, dict[str, Any]]:
-    statuses = _error_statuses(operation)
+def _errors(operation: Operation, has_query: bool) -> dict[str, dict[str, Any]]:
+    statuses = _error_statuses(operation, has_query)
     if not operation.path.startswith("/v2"):
         problem = {MEDIA_TYPE: _content(Problem)["application/json"]}
         return {str(status): {"description": _ERRORS[status], "content": problem} for status in statuses}
@@ -121,7 +124,8 @@ def _describe(entry: dict[str, Any], operation: Operation) -> None:
     if "parameters" not in entry and (names := re.findall(r"{(\w+)}", operation.path)):
         common = {"in": "path", "required": True, "schema": {"type": "string", "pattern": NAME_PATTERN}}
         entry["parameters"] = [{"name": name, "description": _INFERENCE_PARAMETERS[name], **common} for name in names]
-    entry["responses"] = responses | _errors(operation)
+    has_query = any(parameter["in"] == "query" for parameter in entry.get("parameters", ()))
+    entry["responses"] = responses | _errors(operation, has_query)
     for code, response in entry["responses"].items():
         names = ["X-Request-ID", *_HEADERS_BY_STATUS.get(code, ()), *(operation.reply_headers if code < "3" else ())]
         response["headers"] = {name: {"$ref": f"#/components/headers/{name}"} for name in names}

@@ -58,6 +58,12 @@ public class Scenario {
             .addRecordsItem(Map.of("grams", 180, "skin", "rough"))
             .addRecordsItem(Map.of("grams", 110, "skin", "smooth"))).getLabels());
 
+        var once = new TrainMseRequest().samples(samples).labels(List.of(1, 1, 2, 2));
+        var key = Map.of("Idempotency-Key", "java");
+        if (!training.trainMse(once, key).getId().equals(training.trainMse(once, key).getId())) {
+            throw new AssertionError("The key was not sent.");
+        }
+
         var problem = problemOf(() -> training.trainMse(new TrainMseRequest().samples(samples).labels(List.of(1, 2))));
         seen.put("error", List.of(problem.getStatus(), problem.getCode(), problem.getErrors().get(0).getPointer()));
         problem = problemOf(() -> new AliasesApi(connect()).listAliases());
