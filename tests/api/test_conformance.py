@@ -190,6 +190,56 @@ def test_cross_validation_covers_every_sample(server, method):
     assert found["accuracy"] > 0.8
 
 
+ENCODED = {
+    "feature_names": ["up", "down", "bent"],
+    "encode": {"up": "increasing", "down": "decreasing", "bent": "curve"},
+    "pairs": [["up", "bent"], ["down", "up"]],
+}
+
+
+def test_curves_bend_and_the_whole_score_obeys_a_direction(server, method):
+    random = np.random.default_rng(0)
+    x = random.uniform(-2, 2, (40, 3))
+    # The truth goes against both directions in places.
+    labels = (np.sin(2 * x[:, 0]) * x[:, 2] - np.sin(2 * x[:, 1]) + 3 * (x[:, 2] ** 2 - 1.3) > 0).astype(int)
+    model = method.train(server, {"time_limit": 2}, **matrix(x, labels), **ENCODED)
+    grid = np.stack(np.meshgrid(*[np.linspace(-2.5, 2.5, 11)] * 3, indexing="ij"), axis=-1)
+    found = scores(server, model, grid.reshape(-1, 3)).reshape(11, 11, 11)
+    rounding = 1e-12 * np.abs(found).max()
+    assert np.diff(found, axis=0).min() >= -rounding
+    assert np.diff(found, axis=1).max() <= rounding
+    assert model["report"]["errors"] == np.sum((scores(server, model, x)[:, 0] > 0) != labels) <= 8
+
+
+@pytest.mark.parametrize("criterion", ["auto", "logistic", "fisher"])
+def test_curves_and_pairs_score_as_their_terms_are_drawn(server, criterion):
+    records = orchard(120)
+    encodings = {"encode": {"grams": "curve", "seeds": "curve"}, "pairs": [["grams", "colour"], ["seeds", "grams"]]}
+    model = server.train(criterion, records=records, label="kind", features=["grams", "colour", "seeds"], **encodings)
+    records += [{"grams": 1e4, "colour": "blue", "seeds": None}, {"grams": -5, "colour": None, "seeds": 99}]
+    reply = server.predict(model, records=records, explain=True)
+    assert_allclose(np.sum(reply["contributions"], axis=2) + reply["baseline"], reply["scores"], atol=1e-9)
+    assert {warning["code"] for warning in reply["warnings"]} >= {"far_values", "unseen_category"}
+    terms = {item["name"]: item for item in succeeded(server.get(f"/models/{model['id']}/terms"))["items"]}
+    added = dict(zip(reply["columns"], np.array(reply["contributions"])[:, 0].T, strict=True))
+
+    *points, missing = terms["grams"]["curves"][0]["points"]
+    grams = np.array([record["grams"] for record in records], float)
+    curve = np.interp(grams, [point["at"] for point in points], [point["values"][0] for point in points])
+    assert_allclose(added["grams"], np.where(np.isnan(grams), missing["values"][0], curve), atol=1e-9)
+
+    grid = terms["grams × colour"]["grid"]
+    by_colour = dict(zip(grid["columns"]["labels"], np.array(grid["values"])[:, :, 0].T, strict=True))
+    for record, value in zip(records[:-2], added["grams × colour"], strict=False):
+        *line, hole = by_colour[record["colour"] or "NA"]
+        expected = hole if record["grams"] is None else np.interp(record["grams"], grid["rows"]["at"][:-1], line)
+        assert value == pytest.approx(expected, abs=1e-9)
+
+    copy = succeeded(server.post("/models/import", content=server.get(f"/models/{model['id']}/export").content))
+    alone = [server.predict(copy, records=[record])["scores"][0] for record in records[-4:]]
+    assert_allclose(alone, reply["scores"][-4:], atol=1e-12)
+
+
 def test_every_model_scores_the_same_after_a_restart_and_an_import(tmp_path):
     x, labels = blobs(rows=24, width=2, classes=3, spread=2)
     with Server(tmp_path) as server:

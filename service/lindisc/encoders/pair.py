@@ -47,7 +47,7 @@ def pair_term(first: Side, second: Side) -> Term:
             message = f"A pair is of numbers, categories and dates, and {quoted(side['column'])} is {side['kind']}."
             raise invalid_at("/pairs", "invalid_request", message)
     inputs = list(dict.fromkeys([first["column"], second["column"]]))
-    return {"name": f"{_title(first)} × {_title(second)}", "type": "pair", "inputs": inputs, "sides": [first, second]}
+    return {"name": f"{title(first)} × {title(second)}", "type": "pair", "inputs": inputs, "sides": [first, second]}
 
 
 def asked_side(column: str, kind: CellKind, direction: int) -> Side:
@@ -275,13 +275,13 @@ def _lookup(levels: Sequence[str], ignore_case: bool | None) -> Lookup:
     return Lookup(positions, positions.pop("", MISSING), ignore_case)
 
 
-def _title(side: Side) -> str:
+def title(side: Side) -> str:
     return f"{side['column']} ({side['part']})" if side.get("part") else str(side["column"])
 
 
 def _feature_names(side: Side) -> list[str]:
     if side.get("knots"):
-        return knot_names(_title(side), side["knots"], len(side["shares"]))
+        return knot_names(title(side), side["knots"], len(side["shares"]))
     return [*(f"{side['column']}={level}" for level in side["levels"]), f"{side['column']} {_OTHER_LEVELS}"][
         : len(side["shares"])
     ]
@@ -289,7 +289,7 @@ def _feature_names(side: Side) -> list[str]:
 
 def _grid_axis(side: Side) -> dict[str, Any]:
     labels, knots = _labels(side), side.get("knots") or []
-    return {"name": _title(side), "labels": labels, "at": [*knots, *[None] * (len(labels) - len(knots))]}
+    return {"name": title(side), "labels": labels, "at": [*knots, *[None] * (len(labels) - len(knots))]}
 
 
 def _labels(side: Side) -> list[str]:

@@ -17,7 +17,7 @@ from lindisc.matrix.rows import Block, join
 from lindisc.model.calibration import Calibration
 from lindisc.model.classifier import Classifier
 from lindisc.schemas.models import Trial
-from lindisc.solvers.additive.likelihood import log_odds, scores_of
+from lindisc.solvers.additive.likelihood import log_odds, scored
 from lindisc.solvers.additive.sharpness import Sharpness
 from lindisc.solvers.problem import Budget, Solution
 from lindisc.training.fit import Fit, finite, fit
@@ -110,16 +110,12 @@ def _judged_in_folds(samples: TrainingSet, options: AutoOptions, budget: Budget,
         for candidate in Search(fold.training, options.max_pairs, share, lambda stage: None).candidates():
             encoded = fold.training.with_terms(candidate.encoding.terms, always_compressed=True)
             rows, weights = encoded.rows_of(fold.held_out, fold.counts), candidate.fit.weights_for(encoded.class_totals)
-            found[-1][candidate.name] = join(rows.summarise(partial(_scored, weights)))
+            found[-1][candidate.name] = join(rows.summarise(partial(scored, weights)))
     # A fold that lacks a candidate, as when it found no pairs, answers with its richest.
     return {
         name: Sharpness.of(join([each.get(name) or [*each.values()][-1] for each in found]), samples.plan.coding)
         for name in {name for each in found for name in each}
     }
-
-
-def _scored(weights: Floats, block: Block) -> list[Block]:
-    return [Block(DenseMatrix(scores_of(block, weights)), block.classes, block.weights)]
 
 
 def _in_own_terms(

@@ -8,15 +8,17 @@ import numpy as np
 
 from lindisc.encoders.base import Term
 from lindisc.encoders.encoding import Encoding
-from lindisc.encoders.pair import asked_side, axis_of, coarse_side, pair_term
+from lindisc.encoders.pair import asked_side, axis_of, coarse_side, pair_term, title
+from lindisc.matrix.arrays import Floats
 from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.settings import MAX_WEIGHTS
+from lindisc.solvers.additive.axis import Axis
 from lindisc.solvers.additive.basis import MOST_QUANTILES, Basis, full_basis, straight_basis
 from lindisc.solvers.additive.design import Design
 from lindisc.solvers.additive.fit import AdditiveFit
 from lindisc.solvers.additive.sample import Evidence, Thinning
-from lindisc.solvers.additive.screening import pair_evidence
+from lindisc.solvers.additive.screening import likely_pairs, pair_evidence
 from lindisc.solvers.additive.sharpness import Sharpness
 from lindisc.solvers.iteration import History
 from lindisc.solvers.problem import Budget, Problem
@@ -30,8 +32,7 @@ _MOST_VALUES, _ROWS_PER_VALUE = 128, 20
 _MOST_TREND_KNOTS = 400
 _MOST_PAIRS = 30
 _MOST_SIDES = 120
-_LEAST_EVIDENCE = 3.0
-"""The log Bayes factor that a pair needs to be tried."""
+_MIX=.5
 _PAIR_COST = 1.0
 """In log loss: about what a pair's having been picked flatters its left-out scores by."""
 
@@ -155,7 +156,7 @@ class Search:
         encoding: Encoding,
         problem: Problem,
         start: AdditiveFit | None = None,
-        rounds: int = _ROUNDS,
+        rounds: int = 0,
     ) -> Candidate:
         placed = {
             basis: first
@@ -163,7 +164,7 @@ class Search:
             for basis, (first, _) in zip(effect.bases, axes, strict=True)
         }
         fit = AdditiveFit(problem, Design(placed, encoding.width), self.history, start)
-        fit.learn(rounds)
+        fit.learn(rounds or _ROUNDS)
         self.cut_short = self._budget.expired
         left_out = fit.left_out(max(problem.rows.count // self._problem.rows.count, 1), self._evidence.counts)
         return Candidate(name, effects, encoding, fit, left_out, Sharpness.of(left_out, self._coding))
@@ -181,27 +182,25 @@ class Search:
                     inputs.append((axis_of(side), first, values))
         if len(sides) < 2:
             return []
-        weights = candidate.fit.weights[1:]
-        strengths = [
-            np.sum(axis.shares @ (values.T @ weights[first : first + len(values)]) ** 2)
-            for axis, first, values in inputs
-        ]
-        tested = np.sort(np.argsort(strengths)[-_MOST_SIDES:])
-        left_out = candidate.left_out
-        scores = replace(left_out, x=DenseMatrix(candidate.sharpness.factor * left_out.x.to_array()))
+        tested = _strongest(candidate.fit.weights[1:], inputs)
+        scores = candidate.fit.scores()
+        if self._coding.class_count > 2:
+            scores = replace(scores, x=DenseMatrix((1-_MIX)*scores.x.to_array() + _MIX*candidate.sharpness.factor*candidate.left_out.x.to_array()))
         evidence = pair_evidence(self._problem.rows, scores, self._coding, [inputs[index] for index in tested])
-        ranked = sorted(combinations(range(len(tested)), 2), key=lambda pair: -evidence[pair])
-        taken = {frozenset(term["name"].split(" × ")) for term in self._terms if "inputs" in term}
-        terms = [
-            pair_term(*(sides[tested[index]] for index in pair)) for pair in ranked if evidence[pair] > _LEAST_EVIDENCE
-        ]
-        terms = [term for term in terms if frozenset(term["name"].split(" × ")) not in taken][: self._max_pairs]
-        if not terms:
-            return []
-        encoding = Encoding(terms, self._encoding.ignore_case)
-        fits = encoding.widths.cumsum() + self._encoding.width <= MAX_WEIGHTS // self._coding.discriminants
-        return [
-            Effect(term, [full_basis(axes[0][1])])
-            for term, axes, ok in zip(terms, encoding.axes, fits, strict=True)
-            if ok
-        ]
+        taken = {frozenset(map(title, term["sides"])) for term in self._terms if "sides" in term}
+        room, effects = MAX_WEIGHTS // self._coding.discriminants - self._encoding.width, list[Effect]()
+        for pair in likely_pairs(evidence):
+            first, second = (sides[tested[index]] for index in pair)
+            grid = replace(axis_of(first), across=axis_of(second))
+            if len(effects) == self._max_pairs or (room := room - len(grid)) < 0:
+                break
+            if {title(first), title(second)} not in taken:
+                effects.append(Effect(pair_term(first, second), [full_basis(grid)]))
+        return effects
+
+
+def _strongest(weights: Floats, sides: Sequence[tuple[Axis, int, Floats]]) -> list[int]:
+    """The sides that are tested. Of very many, those whose own effects are greatest."""
+    effects = (values.T @ weights[first : first + len(values)] / values.sum(axis=0)[:, None] for _, first, values in sides)
+    strengths = [np.sum(side[0].shares @ effect**2) for side, effect in zip(sides, effects, strict=True)]
+    return sorted(np.argsort(strengths)[-_MOST_SIDES:].tolist())

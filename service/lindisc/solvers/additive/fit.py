@@ -12,7 +12,7 @@ from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, join
 from lindisc.solvers.additive.basis import Basis
 from lindisc.solvers.additive.design import Design
-from lindisc.solvers.additive.likelihood import Likelihood, derivatives, log_odds, scores_of
+from lindisc.solvers.additive.likelihood import Likelihood, derivatives, log_odds, scored, scores_of
 from lindisc.solvers.additive.posterior import Curvature, Posterior
 from lindisc.solvers.iteration import History
 from lindisc.solvers.newton.directions import QuasiNewton
@@ -24,6 +24,7 @@ _HELD_VARIANCE = 1e-12
 _STEPS, _LAST_STEPS = 5, 40
 _TOLERANCE, _LAST_TOLERANCE = 2e-3, 2e-5
 """How far above its minimum the objective may stay, as a share of it."""
+_LAST_ROUNDS, _SETTLED = 3, 0.01
 _NEGLIGIBLE = 1e-3
 """The share of the objective that a dropped term may cost."""
 
@@ -75,8 +76,13 @@ class AdditiveFit:
             precisions = np.maximum(1 / self.posterior.variances - 1 / self._prior[:, None], 0)
             pulls = self.coefficients / self.posterior.variances
             self.variances = self.design.improved(self.variances, precisions, pulls, self.free)
-        self._measure()
-        self._descend(_LAST_STEPS, _LAST_TOLERANCE)
+        for _ in range(_LAST_ROUNDS):
+            self._measure()
+            before = self.objective
+            self._descend(_LAST_STEPS, _LAST_TOLERANCE)
+            # The posterior must have been measured near the minimum.
+            if before - self.objective < _SETTLED * before or self.problem.budget.expired:
+                break
         self._hold_monotone()
 
     def drop(self, bases: Sequence[Basis]) -> None:
@@ -111,6 +117,10 @@ class AdditiveFit:
         """
         of_block = partial(_left_out, self.weights, self.problem.coding, self.posterior, step, copies)
         return join(self.problem.rows.summarise(of_block))
+
+    def scores(self) -> Block:
+        """Those of the samples, which must be few enough to hold."""
+        return join(self.problem.rows.summarise(partial(scored, self.weights)))
 
     def standard_errors(self) -> Floats:
         """(d, scores): of each weight, against its term's average."""

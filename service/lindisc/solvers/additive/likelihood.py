@@ -6,6 +6,7 @@ import numpy as np
 
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
+from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.solvers.losses import LogLoss, Softmax, Terms
 
@@ -37,6 +38,11 @@ def scores_of(block: Block, weights: Floats) -> Floats:
     scores = block.x.times(weights[1:])
     scores += weights[0]
     return scores
+
+
+def scored(weights: Floats, block: Block) -> list[Block]:
+    """The block with its scores in place of its features, as a summary to join."""
+    return [Block(DenseMatrix(scores_of(block, weights)), block.classes, block.weights)]
 
 
 def derivatives(weights: Floats, coding: Coding, block: Block) -> tuple[float, Floats, Floats]:

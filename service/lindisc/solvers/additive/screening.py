@@ -16,8 +16,22 @@ from lindisc.solvers.additive.posterior import Projection
 
 _WAVES, _CONTRASTS = 3, 6
 """The shapes that are tested of a number, and of a category."""
+_MARGIN,_LO,_HI = 0.5,-0.5,9
 _VARIANCES = (0.003, 0.02, 0.15, 1.0)
 """The sizes of effect that are tested, in squared log odds."""
+
+
+def likely_pairs(evidence: Floats) -> list[tuple[int, int]]:
+    """From (sides, sides) log Bayes factors, the strongest first.
+
+    A pair must be likelier than not, given the share of all pairs that are at least as strong.
+    """
+    first, second = np.triu_indices(len(evidence), 1)
+    order = np.argsort(-evidence[first, second], kind="stable")
+    ranks = np.arange(1, len(order) + 1)
+    (passed,) = np.nonzero(evidence[first, second][order] > _MARGIN + np.log((len(order) + 1 - ranks) / ranks).clip(_LO,_HI))
+    kept = order[: passed.max(initial=-1) + 1]
+    return list(zip(first[kept].tolist(), second[kept].tolist(), strict=True))
 
 
 def pair_evidence(rows: Rows, scores: Block, coding: Coding, sides: Sequence[tuple[Axis, int, Floats]]) -> Floats:
