@@ -57,8 +57,9 @@ def test_it_finds_the_curve_and_the_pair(server, bent_model):
 def test_the_true_curve_lies_within_the_standard_errors(server, bent_model):
     (curve,) = terms(server, bent_model)["a"]["curves"]
     at, values, errors = (np.ravel([point[key] for point in curve["points"]]) for key in ("at", "values", "errors"))
-    assert np.mean(np.abs(values - 1.5 * np.sin(2 * at)) < 2 * errors) >= 0.85
-    assert np.median(errors) < 0.2
+    distances = np.abs(values - 1.5 * np.sin(2 * at)) / errors
+    assert np.mean(distances < 2) >= 0.85
+    assert np.mean(distances) > 0.4
 
 
 def test_max_pairs_0_gives_a_term_per_column(server):

@@ -22,6 +22,7 @@ PARTS = [
     "large",
     "zero-one",
     "accuracy",
+    "auto",
     "text",
     "sparse",
 ]
@@ -69,6 +70,8 @@ def commands(part, folder, data):
         return [module("text", "--data", data.parent / "text", "--mlserver", mlserver)] if data else []
     if part == "large":
         return [module("large", "--peer-python", environment(folder, "dask"))]
+    if part == "auto":
+        return [module(part, *(("--data", data) if data else ()))]
     if part in ("zero-one", "accuracy"):
         return [module(part.replace("-", "_"), "--data", data)] if data else []
     return [module(part.replace("-", "_"))]
@@ -83,8 +86,8 @@ def main():
     parts, folder = arguments.parts or PARTS, arguments.environments.resolve()
     if unknown := set(parts) - set(PARTS):
         parser.error(f"unknown part: {', '.join(unknown)}")
-    if {"scoring", "steadiness"} & set(parts) and not shutil.which("wrk"):
-        parser.error("scoring and steadiness need wrk on the PATH")
+    if {"scoring", "steadiness", "auto"} & set(parts) and not shutil.which("wrk"):
+        parser.error("scoring, steadiness and auto need wrk on the PATH")
     # Everything is installed first, so that no timing shares the machine with an installer.
     planned = [
         command for part in parts for command in commands(part, folder, arguments.data and arguments.data.resolve())

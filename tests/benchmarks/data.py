@@ -27,19 +27,24 @@ PUBLIC = {
     "adult": ("adult-train.csv", False, ",", -1, []),
     "mnist": ("mnist_5k.csv.gz", False, ",", -1, []),
 }
+DATED = {"flights": ("flights.csv", True, ",", -1, [])}
 NINE = list(PUBLIC)[:9]
+
+
+def public_frame(folder, name):
+    """The columns as they are, with the class indices in `y`."""
+    file, header, separator, label, ignored = (PUBLIC | DATED)[name]
+    frame = pd.read_csv(
+        f"{folder}/{file}", header=0 if header else None, sep=separator, na_values="?", skipinitialspace=True
+    )
+    labels = np.unique(frame.iloc[:, label], return_inverse=True)[1]
+    return frame.drop(columns=frame.columns[[label, *ignored]]).rename(columns="x{}".format).assign(y=labels)
 
 
 def public_table(folder, name):
     """Features and class indices, with categories one-hot and incomplete rows dropped."""
-    file, header, separator, label, ignored = PUBLIC[name]
-    frame = pd.read_csv(
-        f"{folder}/{file}", header=0 if header else None, sep=separator, na_values="?", skipinitialspace=True
-    )
-    label = frame.columns[label]
-    frame = frame.drop(columns=frame.columns[ignored]).dropna()
-    x = pd.get_dummies(frame.drop(columns=label)).to_numpy(float)
-    return np.ascontiguousarray(x), np.unique(frame[label], return_inverse=True)[1]
+    frame = public_frame(folder, name).dropna()
+    return np.ascontiguousarray(pd.get_dummies(frame.drop(columns="y")).to_numpy(float)), frame["y"].to_numpy()
 
 
 def made_up_table(rows, width, classes=2, seed=0):

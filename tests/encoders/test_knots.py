@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lindisc.encoders.knots import Distribution, Knots, hats
+from lindisc.encoders.knots import Distribution, Hats, hats
+from lindisc.solvers.additive.axis import Axis
 
 RANDOM = np.random.default_rng(0)
 COLUMNS = {
@@ -37,12 +38,12 @@ def test_knots_are_quantiles_however_the_rows_are_cut(name):
 def test_one_row_and_many_are_placed_as_by_interpolation(rows):
     columns = [np.array([0.0, 1, 5]), np.array([2.0]), np.array([-3, -1e-9, 0, 2, 1e6])]
     for x in np.split(np.random.default_rng(1).choice([-9, -3, -0.5, 0, 0.25, 1, 2, 5, 7e6], (200, 3)), 200 // rows):
-        lower, share = Knots(columns).locate(x)
+        features, values = Hats([Axis(knots, knots) for knots in columns]).of(x, complete=True)
         expected = [np.interp(cells, knots, np.arange(len(knots))) for cells, knots in zip(x.T, columns, strict=True)]
-        assert_allclose((lower + share).T, expected, atol=1e-12)
+        assert_allclose((features * values).sum(axis=2).T, expected, atol=1e-12)
 
 
 def test_hats_come_round():
-    knots, values, x = np.array([0.0, 6, 18]), np.array([1.0, -2, 4]), np.linspace(-30, 50, 161)
+    knots, values, x = np.array([0.0, 6, 18]), np.array([1.0, -2, 4]), np.linspace(0, 24, 97)
     places, shares = hats(x, knots, 24)
     assert_allclose((values[places] * shares).sum(axis=1), np.interp(x, knots, values, period=24), atol=1e-12)

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from lindisc.encoders.base import Encoder, Term, TermFields, rows_or_none
 from lindisc.encoders.category import MISSING_LEVEL
-from lindisc.encoders.knots import Distribution, Knots, filled_cells
+from lindisc.encoders.knots import Distribution, Hats, filled_cells
 from lindisc.encoders.number import Ranges, too_large
 from lindisc.encoders.oddities import Oddities
 from lindisc.encoders.sql import Sql, interpolated
@@ -64,10 +64,8 @@ class Curves(Encoder):
         super().__init__(terms, ignore_case)
         self.widths = np.array([len(term["shares"]) for term in terms])
         self.means = np.concatenate([term["shares"] for term in terms], dtype=np.float64)
-        self._knots = Knots([term["knots"] for term in terms])
-        self._ranges = Ranges(self._knots.least, self._knots.greatest)
-        self._starts = self.widths.cumsum() - self.widths
-        self._has_missing = self.widths > self._knots.counts
+        self._hats = Hats([axis for (axis,) in self.axes()], self.widths.cumsum() - self.widths)
+        self._ranges = Ranges(*np.array([(term["knots"][0], term["knots"][-1]) for term in terms], np.float64).T)
 
     @classmethod
     def summarise(cls, terms: Sequence[Term], samples: Samples) -> list[Distribution]:
@@ -93,20 +91,13 @@ class Curves(Encoder):
     def encode(self, frame: Frame, oddities: Oddities) -> Matrix:
         x = frame.matrix(self.columns)
         self._ranges.count_far(self.columns, x, oddities)
-        lower, upper_share = self._knots.locate(x)
-        features, values = np.empty((*x.shape, 2), np.int32), np.empty((*x.shape, 2))
-        values[..., 0], values[..., 1] = 1 - upper_share, upper_share
-        if not frame.is_complete(self.columns) and (absent := np.isnan(x)).any():
-            oddities.count("missing_values", self.columns, absent)
-            lower = np.where(absent, self._knots.counts, lower)
-            values[..., 0] = np.where(absent, self._has_missing, values[..., 0])
-        features[..., 0] = lower + self._starts
-        features[..., 1] = features[..., 0] + 1
-        return filled_cells(features, values, len(self.means))
+        if not (complete := frame.is_complete(self.columns)):
+            oddities.count("missing_values", self.columns, np.isnan(x))
+        return filled_cells(*self._hats.of(x, complete), len(self.means))
 
     def axes(self) -> list[list[Axis]]:
         return [
-            [Axis(self.means[span], np.asarray(term["knots"]), direction=DIRECTIONS.get(term["type"], 0))]
+            [Axis(self.means[span], np.asarray(term["knots"], np.float64), direction=DIRECTIONS.get(term["type"], 0))]
             for term, span in zip(self.terms, self.spans(), strict=True)
         ]
 
@@ -155,7 +146,7 @@ def curve_points(places: Sequence[Term], shares: Floats, weights: Floats, errors
 
 def usual_knots(total: float) -> int:
     """For samples of this weight, when no smoothness is learnt."""
-    return round(float(np.clip(np.cbrt(total), 5, 20)))
+    return round(float(np.clip(np.cbrt(total), 3, 20)))
 
 
 def knot_names(column: str, knots: Sequence[float], count: int) -> list[str]:

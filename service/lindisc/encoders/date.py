@@ -14,7 +14,7 @@ from lindisc.criteria.base import Strict
 from lindisc.encoders.base import Encoder, Term, TermFields
 from lindisc.encoders.curve import KnotList, Shares, check_axis, curve_points, knot_names, knots_and_shares, usual_knots
 from lindisc.encoders.date_parts import PERIODS, date_part, date_part_sql, place_label
-from lindisc.encoders.knots import Distribution, Knots, filled_cells
+from lindisc.encoders.knots import Distribution, Hats, filled_cells
 from lindisc.encoders.oddities import Oddities
 from lindisc.encoders.sql import Sql, interpolated
 from lindisc.matrix.arrays import Floats
@@ -88,10 +88,7 @@ class Dates(Encoder):
         ]
         self.widths = np.array([sum(len(part["shares"]) for part in term["parts"]) for term in terms])
         self.means = np.concatenate([part["shares"] for _, part in stored], dtype=np.float64)
-        self._starts, self._counts = np.array(bounds[:-1]), np.array([len(part.knots) for part in self._parts])
-        self._has_missing = np.diff(bounds) > self._counts
-        # A knot at the end of the period stands for the first.
-        self._knots = Knots([np.append(part.knots, PERIODS.get(part.name, ())) for part in self._parts])
+        self._hats = Hats([axis for axes in self.axes() for axis in axes], bounds[:-1])
 
     @classmethod
     def claims(cls, column: Column, rows: int, automatic: bool) -> bool:
@@ -114,16 +111,9 @@ class Dates(Encoder):
     def encode(self, frame: Frame, oddities: Oddities) -> Matrix:
         moments = np.array([frame.dates(column) for column in self.columns])
         x = np.array([date_part(moments[part.term], part.name) for part in self._parts]).T
-        lower, upper_share = self._knots.locate(x)
-        features, values = np.empty((*x.shape, 2), np.intp), np.empty((*x.shape, 2))
-        features[..., 0], features[..., 1] = lower % self._counts, (lower + 1) % self._counts
-        values[..., 0], values[..., 1] = 1 - upper_share, upper_share
-        if np.count_nonzero(absent := np.isnan(x)):
+        if not (complete := not np.count_nonzero(np.isnan(moments))):
             oddities.count("missing_values", self.columns, np.isnan(moments).T)
-            features[..., 0] = np.where(absent, self._counts, features[..., 0])
-            values[..., 0] = np.where(absent, self._has_missing, values[..., 0])
-        features += self._starts[:, None]
-        return filled_cells(features, values, len(self.means))
+        return filled_cells(*self._hats.of(x, complete), len(self.means))
 
     def axes(self) -> list[list[Axis]]:
         axes: list[list[Axis]] = [[] for _ in self.terms]

@@ -1,12 +1,14 @@
 """Knots along a number, and the hat features that share each cell out between the two knots around it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
 from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.compressed import CompressedMatrix
+from lindisc.solvers.additive.axis import Axis
 
 _MOST_BINS = 4096
 _FEW_ROWS = 16
@@ -80,51 +82,64 @@ def _binned(lows: Floats, means: Floats, totals: Floats, maximum: float, missing
 
 def hats(x: Floats, knots: Floats, period: float | None = None) -> tuple[Integers, Floats]:
     """(n, 2) each: the knots around each number, and its share in them. A missing number has no share in any."""
-    if period is None:
-        lower, upper_share = Knots([knots]).locate(x[:, None])
-    else:
-        lower, upper_share = Knots([np.append(knots, knots[0] + period)]).locate(
-            (x[:, None] - knots[0]) % period + knots[0]
-        )
-    shares = np.hstack([1 - upper_share, upper_share])
-    return (lower + np.arange(2)) % len(knots), np.nan_to_num(shares, copy=False)
+    features, values = Hats([Axis(np.zeros(len(knots)), knots, period)]).of(x[:, None], not np.isnan(x).any())
+    return features[:, 0], values[:, 0]
 
 
-class Knots:
-    """Those of several columns, to place a whole row at once. Beyond its ends a column is flat."""
+class Hats:
+    """The features of several axes, to place a whole row at once.
 
-    def __init__(self, columns: Sequence[Floats]) -> None:
-        self._columns = [np.asarray(knots, np.float64) for knots in columns]
-        self.counts = np.array([len(knots) for knots in columns])
-        self._firsts = self.counts.cumsum() - self.counts
-        self._all = np.concatenate(self._columns)
-        self._gaps = np.concatenate([np.diff(knots, append=np.inf) for knots in self._columns])
-        self.least, self.greatest = self._all[self._firsts], self._all[self._firsts + self.counts - 1]
-        # Complex numbers are ordered by their real part first, which here is the column.
-        self._indices = np.arange(len(columns), dtype=np.float64)
-        self._keys = (self._indices.repeat(self.counts) + 1j * self._all)[1:]
+    An axis of K knots has K + 1 stretches: before the first knot, and from each on. The outer two are flat, unless it
+    comes round; its numbers then lie between 0, which is its first knot, and its period. Levels are placed by index.
+    """
 
-    def locate(self, x: Floats) -> tuple[Integers, Floats]:
-        """(n, columns) each: the last knot at or below a number, and how far it is towards the next, from 0 to 1.
+    def __init__(self, axes: Sequence[Axis], starts: Iterable[int] | None = None) -> None:
+        """`starts` are the axes' first features. By default each counts from 0."""
+        self._knots = [np.arange(len(axis.levels or axis), dtype=float) if axis.knots is None else axis.knots for axis in axes]
+        counts = np.array([len(knots) for knots in self._knots])
+        self._has_rest = np.array(list(map(len, axes))) > counts
+        self._firsts = (counts + 2).cumsum() - (counts + 2)
+        self._missing = self._firsts + counts + 1
+        """Each axis has one more stretch, for missing cells."""
+        stretches = map(_stretches, axes, self._knots, repeat(0) if starts is None else starts)
+        features, self._origins, self._lengths, edges = map(np.concatenate, zip(*stretches, strict=True))
+        self._features = features.astype(np.int32)
+        # Complex numbers are ordered by their real part first, which here is the axis.
+        self._indices = np.arange(len(axes), dtype=np.complex128)
+        self._keys = self._indices.repeat(counts + 2)[1:]
+        self._keys.imag = edges[1:]
 
-        A missing number is NaN of the way from some knot.
-        """
-        x = np.minimum(np.maximum(x, self.least), self.greatest)
+    def of(self, x: Floats, complete: bool) -> tuple[Integers, Floats]:
+        """(n, axes, 2) each: the features around each number, and their values. Unless `complete`, x may hold NaN."""
+        if not complete:
+            absent = np.isnan(x)
+            x = np.where(absent, 0, x)
         if len(x) <= _FEW_ROWS:
-            found = self._keys.searchsorted(np.fmax(x, self.least) * 1j + self._indices, "right")
+            found = self._keys.searchsorted(x * 1j + self._indices, "right")
         else:
             found = np.empty(x.shape, np.intp)
-            for index, knots in enumerate(self._columns):
-                found[:, index] = knots[1:].searchsorted(x[:, index], "right")
+            for index, knots in enumerate(self._knots):
+                found[:, index] = knots.searchsorted(x[:, index], "right")
             found += self._firsts
-        x -= self._all[found]
-        x /= self._gaps[found]
-        return found - self._firsts, x
+        if not complete:
+            found = np.where(absent, self._missing, found)
+        values = np.empty((*x.shape, 2))
+        values[..., 1] = upper = (x - self._origins.take(found)) / self._lengths.take(found)
+        values[..., 0] = 1 - upper if complete else (1 - upper) * (self._has_rest | ~absent)
+        return self._features.take(found, axis=0), values
+
+
+def _stretches(axis: Axis, knots: Floats, start: int) -> tuple[Integers, Floats, Floats, Floats]:
+    """For each: its two features, where its slope begins, the slope's length, and its lower edge."""
+    count = len(knots)
+    lower = np.concatenate([[0], np.arange(count), [min(count, len(axis) - 1)]])
+    lengths = np.concatenate([[np.inf], np.diff(knots, append=axis.period or np.inf), [np.inf]])
+    edges = np.concatenate([[-np.inf], knots, [np.inf]])
+    return start + np.column_stack([lower, (lower + 1) % count]), np.where(lengths < np.inf, edges, 0), lengths, edges
 
 
 def filled_cells(features: Integers, values: Floats, width: int) -> CompressedMatrix:
     """From (n, ...) features and their values, of which those at 0 are left out."""
-    filled = values.reshape(len(values), -1) > 0
-    cells = np.flatnonzero(filled)
-    indptr = cells.searchsorted(np.arange(0, filled.size + 1, filled.shape[1]))
-    return CompressedMatrix(indptr, features.take(cells).astype(np.int32), values.take(cells), width)
+    (cells,) = (values != 0).ravel().nonzero()
+    indptr = cells.searchsorted(np.arange(0, values.size + 1, values.size // len(values)))
+    return CompressedMatrix(indptr, features.take(cells), values.take(cells), width)

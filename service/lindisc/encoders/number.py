@@ -84,7 +84,7 @@ class Ranges:
             return bool(np.count_nonzero(np.abs(x - self._middle) > self._reach))
         if self._near[0] <= x.min() and x.max() <= self._near[1]:
             return False
-        return self._may_be_far(np.array([x.min(axis=0), x.max(axis=0)]))
+        return self._may_be_far(np.array([np.fmin.reduce(x), np.fmax.reduce(x)]))
 
 
 def too_large(name: str) -> InvalidInput:

@@ -16,7 +16,7 @@ from lindisc.encoders.base import Encoder, Term, TermFields
 from lindisc.encoders.category import MISSING_LEVEL, Categories
 from lindisc.encoders.curve import KnotList, Shares, check_axis, knot_names, knots_and_shares
 from lindisc.encoders.date_parts import PERIODS, date_part, date_part_sql, place_label
-from lindisc.encoders.knots import Distribution, Knots, filled_cells, hats
+from lindisc.encoders.knots import Distribution, Hats, filled_cells, hats
 from lindisc.encoders.oddities import Oddities
 from lindisc.encoders.sql import Sql, Value, chosen, interpolated
 from lindisc.errors import invalid_at, quoted
@@ -34,7 +34,7 @@ Side = dict[str, Any]
 """As `SideFields`. One that is only asked for lacks the knots or levels, and the shares."""
 
 KNOTS = 6
-"""Of a side. A category may have twice as many levels."""
+"""The most of a side that a request names. A category may have twice as many levels."""
 _PRECISION = 1.0
 """Of a point's value in log odds, so that the columns' own terms explain what they can."""
 _KINDS: tuple[CellKind, ...] = ("number", "category", "date")
@@ -75,7 +75,7 @@ def coarse_side(asked: Side, axis: Axis, most: int) -> tuple[Side, Floats]:
 
 
 def axis_of(side: Side) -> Axis:
-    knots, part = np.array(side["knots"]) if side.get("knots") else None, side.get("part")
+    knots, part = np.array(side["knots"], np.float64) if side.get("knots") else None, side.get("part")
     direction = side.get("direction") or 0
     return Axis(np.array(side["shares"]), knots, PERIODS.get(part or ""), part, side.get("levels"), direction)
 
@@ -131,16 +131,15 @@ class Pairs(Encoder):
         used = [side for term in terms for side in term["sides"]]
         distinct = {repr(side): side for side in sorted(used, key=lambda side: _KINDS.index(side["kind"]))}
         self._sides, positions = list(distinct.values()), {key: index for index, key in enumerate(distinct)}
-        self._first, self._second = np.array([positions[repr(side)] for side in used]).reshape(-1, 2).T
+        first, second = np.array([positions[repr(side)] for side in used]).reshape(-1, 2).T
         self.columns = tuple(side["column"] for side in self._sides)
         self._numbers, self._categories = self.kinds.count("number"), self.kinds.count("category")
         self._lookups = [_lookup(side["levels"], ignore_case) for side in self._sides if side["kind"] == "category"]
-        self._counts = np.array([len(side.get("knots") or side["levels"]) for side in self._sides])
-        self._knots = Knots(list(map(_ruler, self._sides)))
-        sizes = np.array([len(side["shares"]) for side in self._sides])
-        self._has_others = sizes > self._counts
-        self._starts = (self.widths.cumsum() - self.widths).astype(np.int32)[:, None]
-        self._strides = sizes[self._second].astype(np.int32)[:, None]
+        self._hats = Hats(list(map(axis_of, self._sides)))
+        # For each pair's four corners, where their factors lie among the two features of every side.
+        self._rows, self._columns = (2 * first[:, None] + [0, 0, 1, 1]).ravel(), (2 * second[:, None] + [0, 1, 0, 1]).ravel()
+        self._starts = (self.widths.cumsum() - self.widths).astype(np.int32).repeat(4)
+        self._strides = np.array([len(term["sides"][1]["shares"]) for term in terms], np.int32).repeat(4)
 
     @property
     def kinds(self) -> Sequence[CellKind]:
@@ -167,22 +166,16 @@ class Pairs(Encoder):
 
     def encode(self, frame: Frame, oddities: Oddities) -> Matrix:
         x = self._read(frame)
-        lower, upper_share = self._knots.locate(x)
-        places, shares = np.empty((*x.shape, 2), np.int32), np.empty((*x.shape, 2))
-        places[..., 0], places[..., 1] = lower % self._counts, (lower + 1) % self._counts
-        shares[..., 0], shares[..., 1] = 1 - upper_share, upper_share
-        if (other := np.isnan(x)).any():
-            places[..., 0] = np.where(other, self._counts, places[..., 0])
-            shares[..., 0] = np.where(other, self._has_others, shares[..., 0])
-        rows, columns = places.take(self._first, 1) * self._strides + self._starts, places.take(self._second, 1)
-        row_shares, column_shares = shares.take(self._first, 1), shares.take(self._second, 1)
-        features = rows.repeat(2, axis=2) + np.concatenate([columns, columns], axis=2)
-        values = row_shares.repeat(2, axis=2) * np.concatenate([column_shares, column_shares], axis=2)
-        return filled_cells(features, values, len(self.means))
+        places, shares = self._hats.of(x, not np.count_nonzero(np.isnan(x)))
+        places, shares = places.reshape(len(x), -1), shares.reshape(len(x), -1)
+        features = places.take(self._rows, 1) * self._strides + self._starts + places.take(self._columns, 1)
+        return filled_cells(features, shares.take(self._rows, 1) * shares.take(self._columns, 1), len(self.means))
 
     def _read(self, frame: Frame) -> Floats:
         """(n, sides): numbers, and the positions of levels. NaN is any other cell."""
         numbers, dates = self._numbers, self._numbers + self._categories
+        if numbers == len(self._sides):
+            return frame.matrix(self.columns)
         x = np.empty((frame.count, len(self._sides)))
         if numbers:
             x[:, :numbers] = frame.matrix(self.columns[:numbers])
@@ -259,7 +252,8 @@ def _fitted_side(asked: Side, summary: Any, ignore_case: bool | None) -> Side:
     if asked["kind"] == "category":
         ((axis,),) = Categories(Categories.fitted([], summary, ignore_case), ignore_case).axes()
     else:
-        fitted = knots_and_shares(asked["column"], summary, summary.knots(KNOTS))
+        knots = summary.knots(round(np.clip(np.sqrt(summary.total) / 2, 2, KNOTS)))
+        fitted = knots_and_shares(asked["column"], summary, knots)
         axis = Axis(fitted["shares"], fitted["knots"], part="trend" if asked["kind"] == "date" else None)
     return coarse_side(asked, axis, KNOTS)[0]
 

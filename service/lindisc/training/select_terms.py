@@ -33,6 +33,7 @@ _MOST_TREND_KNOTS = 400
 _MOST_PAIRS = 30
 _MOST_SIDES = 120
 _MIX=.5
+_CC=2
 _PAIR_COST = 1.0
 """In log loss: about what a pair's having been picked flatters its left-out scores by."""
 
@@ -104,7 +105,7 @@ class Search:
     def loss_of(self, candidate: Candidate) -> float:
         """Its log loss on new samples, estimated from the left-out scores."""
         pairs = len(candidate.effects) - len(self._terms)
-        return candidate.sharpness.log_loss + _PAIR_COST * pairs / float(self._problem.class_totals.sum())
+        return candidate.sharpness.log_loss + (_PAIR_COST * pairs+_CC*(candidate.name!='plain')) / float(self._problem.class_totals.sum())
 
     def finished(self, candidate: Candidate) -> tuple[Candidate, list[int]]:
         """Without its useless terms and fitted to all the samples, with the positions of the terms that it keeps."""
@@ -125,7 +126,7 @@ class Search:
         everything = self._samples.with_terms([effect.term for effect in effects], always_compressed=True)
         rows, totals = self._evidence.in_units(everything.rows), everything.class_totals / self._evidence.unit
         problem = Problem(rows, self._coding, totals, budget=self._budget)
-        return self._fitted(candidate.name, effects, everything.encoding, problem, fit, 1), list(range(len(effects)))
+        return self._fitted(candidate.name, effects, everything.encoding, problem, fit, 0), list(range(len(effects)))
 
     def _with_curves(self) -> list[Term]:
         """The request's terms, with each number and date on as many knots as the samples can bear."""
@@ -135,10 +136,9 @@ class Search:
         knots = int(min(np.clip(np.sqrt(rows) / 2, 8, MOST_QUANTILES), affordable))
         values = min(_MOST_VALUES, rows // _ROWS_PER_VALUE, affordable)
         trend = min(max(knots, rows // (2 * _ROWS_PER_VALUE)), _MOST_TREND_KNOTS, affordable)
-        curve = {"most_knots": knots, "most_values": values}
-        settings: dict[str, Term] = {"number": curve | {"type": "curve"}, "date": {"most_knots": trend}}
+        settings: dict[str, Term] = {"number": {"most_knots": knots, "most_values": values}, "date": {"most_knots": trend}}
         asked = {
-            index: term | (settings["number"] if term["type"] == "number" else settings.get(kind, curve))
+            index: term | settings[kind] | ({"type": "curve"} if term["type"] == "number" else {})
             for index, term in enumerate(samples.plan.columns.terms)
             if (kind := samples.encoding.kinds.get(term["name"], "")) in settings
         }
@@ -156,7 +156,7 @@ class Search:
         encoding: Encoding,
         problem: Problem,
         start: AdditiveFit | None = None,
-        rounds: int = 0,
+        rounds: int|None = None,
     ) -> Candidate:
         placed = {
             basis: first
@@ -164,7 +164,7 @@ class Search:
             for basis, (first, _) in zip(effect.bases, axes, strict=True)
         }
         fit = AdditiveFit(problem, Design(placed, encoding.width), self.history, start)
-        fit.learn(rounds or _ROUNDS)
+        fit.learn(_ROUNDS if rounds is None else rounds)
         self.cut_short = self._budget.expired
         left_out = fit.left_out(max(problem.rows.count // self._problem.rows.count, 1), self._evidence.counts)
         return Candidate(name, effects, encoding, fit, left_out, Sharpness.of(left_out, self._coding))

@@ -23,7 +23,8 @@ from lindisc.solvers.problem import Problem
 
 Singles = NDArray[np.float32]
 
-_MOST_JOINT = 500
+_MOST_JOINT, _JOINT_WORK = (300, 500), 3e9
+"""Within that range, as many as make rows × coefficients² that much work."""
 _MOST_JOINT_CELLS = 2**23
 """In the covariances of all scores together."""
 _LEAST_INFORMATION = 0.02
@@ -80,7 +81,8 @@ class Curvature:
         information = prior * diagonal.mean(axis=1) * ~design.independent
         information[0] = np.inf
         cells = min(_MOST_JOINT_CELLS, problem.budget.memory / (8 * 3 * (1 + problem.budget.threads)))
-        best = np.argsort(-information)[: int(np.clip(np.sqrt(cells / diagonal.shape[1]), 1, _MOST_JOINT))]
+        most = min(np.clip(np.sqrt(_JOINT_WORK / problem.rows.count), *_MOST_JOINT), np.sqrt(cells / diagonal.shape[1]))
+        best = np.argsort(-information)[: max(int(most), 1)]
         joint = np.sort(best[information[best] > _LEAST_INFORMATION])
         projection = Projection(design.shapes[:, joint][1:])
         hessians = problem.rows.summarise(partial(_hessians, weights, problem.coding, projection, len(joint)))

@@ -16,7 +16,7 @@ from lindisc.solvers.additive.posterior import Projection
 
 _WAVES, _CONTRASTS = 3, 6
 """The shapes that are tested of a number, and of a category."""
-_MARGIN,_LO,_HI = 0.5,-0.5,9
+_MARGIN,_LO,_HI = 0.5,-0.5,3
 _VARIANCES = (0.003, 0.02, 0.15, 1.0)
 """The sizes of effect that are tested, in squared log odds."""
 
