@@ -55,6 +55,13 @@ def link(server, name, path):
     return succeeded(server.post(f"/datasets/{name}/link", json={"path": path}))
 
 
+def assert_as_good(found, expected):
+    """For `auto`, whose sums are in single precision and whose choices rest on as many rows as memory allows."""
+    assert found["report"]["converged"]
+    assert found["report"]["samples"] == expected["report"]["samples"]
+    assert abs(found["cross_validation"]["log_loss"] / expected["cross_validation"]["log_loss"] - 1) < 0.005
+
+
 def assert_same_model(found, expected):
     assert (found["classes"], found["feature_names"]) == (expected["classes"], expected["feature_names"])
     assert found["report"]["converged"]

@@ -110,16 +110,32 @@ def test_class_weight_moves_the_labels_and_not_the_probabilities(server):
     plain, balanced = (train(server, x, labels, {"class_weight": weight}) for weight in ("none", "balanced"))
     probabilities = chances(server, plain, x)
     assert_allclose(chances(server, balanced, x), probabilities, atol=1e-12)
-    assert server.predict(balanced, samples=x.tolist())["labels"] == (probabilities > labels.mean()).astype(int).tolist()
+    assert (
+        server.predict(balanced, samples=x.tolist())["labels"] == (probabilities > labels.mean()).astype(int).tolist()
+    )
 
 
 def test_groups_keep_it_from_learning_who_is_who(server):
     random = np.random.default_rng(0)
     patients = random.standard_normal((60, 3))
     x, labels = patients.repeat(10, axis=0) + random.normal(0, 0.01, (600, 3)), (np.arange(600) // 10) % 2
-    records = [dict(zip("abc", row, strict=True), who=f"p{index // 10}", y=int(labels[index])) for index, row in enumerate(x)]
+    records = [
+        dict(zip("abc", row, strict=True), who=f"p{index // 10}", y=int(labels[index])) for index, row in enumerate(x)
+    ]
     model = server.train("auto", records=records, label="y", group_column="who")
     assert np.abs(chances(server, model, random.standard_normal((200, 3))) - 0.5).mean() < 0.1
+
+
+def test_later_dates_do_not_inherit_the_luck_of_the_last_day(server):
+    days = np.arange(60).repeat(50)
+    luck = np.append(np.random.default_rng(0).standard_normal(59), 3)
+    dates = (np.datetime64("2024-01-01") + days).astype(str)
+    records = [{"day": day, "y": label} for day, label in zip(dates, drawn(luck[days]).tolist(), strict=True)]
+    model = server.train("auto", records=records, label="y", options={"max_pairs": 0})
+    reply = server.predict(model, records=[{"day": dates[-1]}, {"day": "2024-04-01"}], probabilities=True)
+    last, later = np.array(reply["probabilities"])[:, 1]
+    assert last > 0.8
+    assert 0.3 < later < 0.7
 
 
 def test_the_time_limit_leaves_a_model_and_says_so(server):

@@ -8,7 +8,7 @@ import pytest
 
 from lindisc.execution.memory import PassCost
 from lindisc.training.folds import StratifiedFolds
-from tests.awkward_table import MERGING, as_parquet, assert_same_model, awkward_table, link, write_parts
+from tests.awkward_table import MERGING, as_parquet, assert_as_good, assert_same_model, awkward_table, link, write_parts
 from tests.server import Server, refused
 
 TABLE = awkward_table(15_000)
@@ -38,6 +38,10 @@ def test_disk_agrees_with_memory(tight, roomy, criterion, options):
     expected = roomy.train(criterion, dataset="awkward", options=options, **COLUMNS)
     for dataset in ("parts", "stored"):
         assert_same_model(tight.train(criterion, dataset=dataset, options=options, **COLUMNS), expected)
+
+
+def test_auto_chooses_on_a_sample_and_fits_all_rows_from_disk(tight, roomy):
+    assert_as_good(tight.train("auto", dataset="parts", **COLUMNS), roomy.train("auto", dataset="awkward", **COLUMNS))
 
 
 def test_folds_and_metrics_do_not_depend_on_the_pieces(tight, roomy):

@@ -10,11 +10,9 @@ import time
 import warnings
 
 import numpy as np
-import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 
-from tests.benchmarks import serving
 from tests.benchmarks.data import public_frame
 from tests.benchmarks.harness import compare, heading
 from tests.benchmarks.requests import as_frame, as_json, running
@@ -26,7 +24,12 @@ PARTS = [*TEN, "flights", "letter", "shuttle", "large", "scoring"]
 
 def trees():
     return HistGradientBoostingClassifier(
-        learning_rate=0.05, max_iter=2000, early_stopping=True, validation_fraction=0.15, n_iter_no_change=20, random_state=0
+        learning_rate=0.05,
+        max_iter=2000,
+        early_stopping=True,
+        validation_fraction=0.15,
+        n_iter_no_change=20,
+        random_state=0,
     )
 
 
@@ -85,7 +88,9 @@ def curved_table(rows, width=28):
 
 
 def row(name, found):
-    cells = (f"{found[side][0]:.4f} | {found[side][1]:.3g} s" if side in found else "|" for side in ("ours", "trees", "EBM"))
+    cells = (
+        f"{found[side][0]:.4f} | {found[side][1]:.3g} s" if side in found else "|" for side in ("ours", "trees", "EBM")
+    )
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -99,7 +104,10 @@ def accuracy(ours, folder, names, with_ebm):
         results[name] = {"ours": of_ours(ours, frame)} | {side: of_peer(fit, frame) for side, fit in peers.items()}
         row(name, results[name])
     if ten := [results[name] for name in TEN if name in results]:
-        means = {side: list(map(statistics.geometric_mean, zip(*(each[side] for each in ten), strict=True))) for side in ten[0]}
+        means = {
+            side: list(map(statistics.geometric_mean, zip(*(each[side] for each in ten), strict=True)))
+            for side in ten[0]
+        }
         row(f"Geometric mean of {len(ten)}", means)
     if "large" in results:
         row("large, a quarter of the rows", {"ours": of_ours(ours, curved_table(187_500))})
@@ -110,10 +118,16 @@ def scoring(ours):
     frame = curved_table(3000, 30)
     ours.keep(frame, "table")
     names = list(frame.columns[:20])
-    rich = {"features": names, "encode": dict.fromkeys(names, "curve"), "pairs": [names[at : at + 2] for at in range(0, 20, 2)]}
+    rich = {
+        "features": names,
+        "encode": dict.fromkeys(names, "curve"),
+        "pairs": [names[at : at + 2] for at in range(0, 20, 2)],
+    }
     record, loads = frame.drop(columns="y").head(1).to_dict("records"), {}
     for name, asked in (("plain", {}), ("rich", rich)):
-        model = json.loads(ours.post("/train/auto" if asked else "/train/logistic", dataset="table", label="y", **asked))
+        model = json.loads(
+            ours.post("/train/auto" if asked else "/train/logistic", dataset="table", label="y", **asked)
+        )
         loads[name] = ours.port, "/predict", as_json(model=model["id"], records=record), 16
     found = in_turns(loads, 2)
     heading("Scoring one record")

@@ -108,7 +108,10 @@ def test_block_size_changes_no_weight():
 
 def test_thinning_spares_rare_classes_however_the_rows_are_cut():
     classes = np.random.default_rng(0).choice(3, 20_000, p=[0.7, 0.29, 0.01])
-    block, thinning = Block(DenseMatrix(np.arange(20_000.0)[:, None]), classes), Thinning.to(3000, np.bincount(classes), 0)
+    block, thinning = (
+        Block(DenseMatrix(np.arange(20_000.0)[:, None]), classes),
+        Thinning.to(3000, np.bincount(classes), 0),
+    )
     kept, again = (thinning.gather(Rows.of(block, rows_per_block=size)) for size in (None, 777))
     rare = np.sum(classes == 2)
     assert_allclose(np.bincount(kept.classes), [(3000 - rare) / 2, (3000 - rare) / 2, rare], rtol=0.06)

@@ -14,6 +14,7 @@ from lindisc.criteria.base import Strict
 from lindisc.encoders.base import Encoder, Term, TermFields
 from lindisc.encoders.curve import KnotList, Shares, check_axis, curve_points, knot_names, knots_and_shares, usual_knots
 from lindisc.encoders.date_parts import PERIODS, date_part, date_part_sql, place_label
+from lindisc.encoders.forecast import forecast
 from lindisc.encoders.knots import Distribution, Hats, filled_cells
 from lindisc.encoders.oddities import Oddities
 from lindisc.encoders.sql import Sql, interpolated
@@ -33,6 +34,7 @@ _LEAST_SPREAD = 1e-3
 """A circular variance: about two days of a year, or ten minutes of a day."""
 _SEASON_KNOTS = 12, 52
 _TITLES = {"trend": "trend", "season": "time of year", "weekday": "weekday", "hour": "hour"}
+_MOST_STEADY_KNOTS = 20
 _PRECISION = 1.0
 """Of a knot's value in log odds. It settles the knots that few samples are near, such as the hours of the night."""
 
@@ -141,6 +143,10 @@ class Dates(Encoder):
     def centre(self, weights: Floats) -> Floats:
         """A missing cell has no share in the parts that come round, so their averages go to the trend's knots."""
         trends = [part for part in self._parts if part.name == "trend"]
+        for trend in trends:
+            values = weights[trend.features][: len(trend.knots)]
+            if len(values) > 1 and self.means[trend.features][len(values) - 1] == 0:
+                values[-1] = forecast(values[:-1])
         for part in self._parts:
             if part.name != "trend":
                 trend = trends[part.term]
@@ -179,7 +185,10 @@ class Dates(Encoder):
 def _fitted(term: Term, found: dict[str, Distribution]) -> Term:
     trend = found["trend"]
     most = term.pop("most_knots", usual_knots(trend.total))
-    parts: list[Term] = [{"part": "trend", **knots_and_shares(term["name"], trend, trend.knots(most))}]
+    knots = trend.knots(most)
+    # The last of many knots has its own day's luck, so later dates get a knot of their own, with no share.
+    knots = np.append(knots, knots[-1] + 1) if len(knots) > _MOST_STEADY_KNOTS else knots
+    parts: list[Term] = [{"part": "trend", **knots_and_shares(term["name"], trend, knots)}]
     for part, period in PERIODS.items():
         if _comes_round(part, found[part], trend):
             count = int(np.clip(most, *_SEASON_KNOTS) if part == "season" else period)

@@ -95,7 +95,9 @@ class Hats:
 
     def __init__(self, axes: Sequence[Axis], starts: Iterable[int] | None = None) -> None:
         """`starts` are the axes' first features. By default each counts from 0."""
-        self._knots = [np.arange(len(axis.levels or axis), dtype=float) if axis.knots is None else axis.knots for axis in axes]
+        self._knots = [
+            np.arange(len(axis.levels or axis), dtype=float) if axis.knots is None else axis.knots for axis in axes
+        ]
         counts = np.array([len(knots) for knots in self._knots])
         self._has_rest = np.array(list(map(len, axes))) > counts
         self._firsts = (counts + 2).cumsum() - (counts + 2)

@@ -137,7 +137,10 @@ class Pairs(Encoder):
         self._lookups = [_lookup(side["levels"], ignore_case) for side in self._sides if side["kind"] == "category"]
         self._hats = Hats(list(map(axis_of, self._sides)))
         # For each pair's four corners, where their factors lie among the two features of every side.
-        self._rows, self._columns = (2 * first[:, None] + [0, 0, 1, 1]).ravel(), (2 * second[:, None] + [0, 1, 0, 1]).ravel()
+        self._rows, self._columns = (
+            (2 * first[:, None] + [0, 0, 1, 1]).ravel(),
+            (2 * second[:, None] + [0, 1, 0, 1]).ravel(),
+        )
         self._starts = (self.widths.cumsum() - self.widths).astype(np.int32).repeat(4)
         self._strides = np.array([len(term["sides"][1]["shares"]) for term in terms], np.int32).repeat(4)
 
@@ -256,12 +259,6 @@ def _fitted_side(asked: Side, summary: Any, ignore_case: bool | None) -> Side:
         fitted = knots_and_shares(asked["column"], summary, knots)
         axis = Axis(fitted["shares"], fitted["knots"], part="trend" if asked["kind"] == "date" else None)
     return coarse_side(asked, axis, KNOTS)[0]
-
-
-def _ruler(side: Side) -> Floats:
-    """What `Pairs._read` is measured against. A part that comes round ends with its first knot again."""
-    period = PERIODS.get(side.get("part") or "")
-    return np.append(side.get("knots") or np.arange(len(side["levels"])), [period] if period else [])
 
 
 def _lookup(levels: Sequence[str], ignore_case: bool | None) -> Lookup:

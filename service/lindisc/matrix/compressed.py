@@ -89,7 +89,7 @@ class CompressedMatrix:
 
     def times(self, weights: Reals) -> Floats:
         if len(self.indptr) == 2:
-            return np.dot(self.values[None].astype(np.float64, copy=False), weights.take(self.indices, axis=0))
+            return np.dot(self.values[None].astype(np.float64, copy=False), weights[self.indices])
         if "_scipy" not in vars(self) and self.stored * weights.shape[1] <= LIGHT_PRODUCTS:
             if self.shape[0] == 1 and self.stored > _LONG_ROW:
                 return self.values.astype(np.float64)[None] @ weights.take(self.indices, axis=0).astype(np.float64)

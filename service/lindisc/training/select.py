@@ -12,7 +12,6 @@ from lindisc.criteria.base import Options
 from lindisc.criteria.logistic import Logistic, LogisticOptions
 from lindisc.errors import InvalidInput, Notice
 from lindisc.matrix.arrays import Floats
-from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block, join
 from lindisc.model.calibration import Calibration
 from lindisc.model.classifier import Classifier
@@ -109,7 +108,8 @@ def _judged_in_folds(samples: TrainingSet, options: AutoOptions, budget: Budget,
         found.append({})
         for candidate in Search(fold.training, options.max_pairs, share, lambda stage: None).candidates():
             encoded = fold.training.with_terms(candidate.encoding.terms, always_compressed=True)
-            rows, weights = encoded.rows_of(fold.held_out, fold.counts), candidate.fit.weights_for(encoded.class_totals)
+            model = encoded.classifier(candidate.fit.weights_for(encoded.class_totals).T)
+            rows, weights = encoded.rows_of(fold.held_out, fold.counts), np.vstack([model.bias, model.weights])
             found[-1][candidate.name] = join(rows.summarise(partial(scored, weights)))
     # A fold that lacks a candidate, as when it found no pairs, answers with its richest.
     return {

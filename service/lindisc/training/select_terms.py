@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 
@@ -32,10 +31,8 @@ _MOST_VALUES, _ROWS_PER_VALUE = 128, 20
 _MOST_TREND_KNOTS = 400
 _MOST_PAIRS = 30
 _MOST_SIDES = 120
-_MIX=.5
-_CC=2
-_PAIR_COST = 1.0
-"""In log loss: about what a pair's having been picked flatters its left-out scores by."""
+_CURVES_COST, _PAIR_COST = 2.0, 1.0
+"""In the sum of log losses: about how much learning their variances, or being picked, flatters the left-out scores."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +56,10 @@ class Candidate:
     left_out: Block
     """The scores that the samples would get if each were left out."""
     sharpness: Sharpness
+
+    @property
+    def sharpened(self) -> Block:
+        return replace(self.left_out, x=DenseMatrix(self.sharpness.factor * self.left_out.x.to_array()))
 
 
 class Search:
@@ -105,7 +106,8 @@ class Search:
     def loss_of(self, candidate: Candidate) -> float:
         """Its log loss on new samples, estimated from the left-out scores."""
         pairs = len(candidate.effects) - len(self._terms)
-        return candidate.sharpness.log_loss + (_PAIR_COST * pairs+_CC*(candidate.name!='plain')) / float(self._problem.class_totals.sum())
+        flattery = _CURVES_COST * (candidate.name != "plain") + _PAIR_COST * pairs
+        return candidate.sharpness.log_loss + flattery / float(self._problem.class_totals.sum())
 
     def finished(self, candidate: Candidate) -> tuple[Candidate, list[int]]:
         """Without its useless terms and fitted to all the samples, with the positions of the terms that it keeps."""
@@ -136,7 +138,10 @@ class Search:
         knots = int(min(np.clip(np.sqrt(rows) / 2, 8, MOST_QUANTILES), affordable))
         values = min(_MOST_VALUES, rows // _ROWS_PER_VALUE, affordable)
         trend = min(max(knots, rows // (2 * _ROWS_PER_VALUE)), _MOST_TREND_KNOTS, affordable)
-        settings: dict[str, Term] = {"number": {"most_knots": knots, "most_values": values}, "date": {"most_knots": trend}}
+        settings: dict[str, Term] = {
+            "number": {"most_knots": knots, "most_values": values},
+            "date": {"most_knots": trend},
+        }
         asked = {
             index: term | settings[kind] | ({"type": "curve"} if term["type"] == "number" else {})
             for index, term in enumerate(samples.plan.columns.terms)
@@ -156,7 +161,7 @@ class Search:
         encoding: Encoding,
         problem: Problem,
         start: AdditiveFit | None = None,
-        rounds: int|None = None,
+        rounds: int = _ROUNDS,
     ) -> Candidate:
         placed = {
             basis: first
@@ -164,7 +169,7 @@ class Search:
             for basis, (first, _) in zip(effect.bases, axes, strict=True)
         }
         fit = AdditiveFit(problem, Design(placed, encoding.width), self.history, start)
-        fit.learn(_ROUNDS if rounds is None else rounds)
+        fit.learn(rounds)
         self.cut_short = self._budget.expired
         left_out = fit.left_out(max(problem.rows.count // self._problem.rows.count, 1), self._evidence.counts)
         return Candidate(name, effects, encoding, fit, left_out, Sharpness.of(left_out, self._coding))
@@ -183,9 +188,8 @@ class Search:
         if len(sides) < 2:
             return []
         tested = _strongest(candidate.fit.weights[1:], inputs)
-        scores = candidate.fit.scores()
-        if self._coding.class_count > 2:
-            scores = replace(scores, x=DenseMatrix((1-_MIX)*scores.x.to_array() + _MIX*candidate.sharpness.factor*candidate.left_out.x.to_array()))
+        # Each of several classes is nearly cut off from the rest, so their training residuals hide what is missing.
+        scores = candidate.sharpened if self._coding.class_count > 2 else candidate.fit.scores()
         evidence = pair_evidence(self._problem.rows, scores, self._coding, [inputs[index] for index in tested])
         taken = {frozenset(map(title, term["sides"])) for term in self._terms if "sides" in term}
         room, effects = MAX_WEIGHTS // self._coding.discriminants - self._encoding.width, list[Effect]()
@@ -201,6 +205,8 @@ class Search:
 
 def _strongest(weights: Floats, sides: Sequence[tuple[Axis, int, Floats]]) -> list[int]:
     """The sides that are tested. Of very many, those whose own effects are greatest."""
-    effects = (values.T @ weights[first : first + len(values)] / values.sum(axis=0)[:, None] for _, first, values in sides)
+    effects = (
+        values.T @ weights[first : first + len(values)] / values.sum(axis=0)[:, None] for _, first, values in sides
+    )
     strengths = [np.sum(side[0].shares @ effect**2) for side, effect in zip(sides, effects, strict=True)]
     return sorted(np.argsort(strengths)[-_MOST_SIDES:].tolist())

@@ -15,7 +15,7 @@ _FIRST_VARIANCES: dict[Kind, float] = {"bias": 1.0, "level": 0.2, "rare": 0.02, 
 _POOLING: dict[Kind, float] = {"line": 4.0, "pair": 0.5}
 _USUAL_POOLING = 1.5
 """How many well determined coefficients a component needs to count as much as the others of its kind."""
-_FIRST_GUESS_WEIGHT = 0.25
+_FIRST_GUESS_WEIGHT = 0.15
 """In well determined components."""
 
 

@@ -25,6 +25,7 @@ _STEPS, _LAST_STEPS = 5, 40
 _TOLERANCE, _LAST_TOLERANCE = 2e-3, 2e-5
 """How far above its minimum the objective may stay, as a share of it."""
 _LAST_ROUNDS, _SETTLED = 3, 0.01
+"""The Hessian is measured again while a round still gains that share of the objective."""
 _NEGLIGIBLE = 1e-3
 """The share of the objective that a dropped term may cost."""
 
@@ -80,7 +81,6 @@ class AdditiveFit:
             self._measure()
             before = self.objective
             self._descend(_LAST_STEPS, _LAST_TOLERANCE)
-            # The posterior must have been measured near the minimum.
             if before - self.objective < _SETTLED * before or self.problem.budget.expired:
                 break
         self._hold_monotone()

@@ -16,7 +16,7 @@ from lindisc.solvers.additive.posterior import Projection
 
 _WAVES, _CONTRASTS = 3, 6
 """The shapes that are tested of a number, and of a category."""
-_MARGIN,_LO,_HI = 0.5,-0.5,3
+_LEAST_EVIDENCE, _ENOUGH_EVIDENCE = 0.0, 3.5
 _VARIANCES = (0.003, 0.02, 0.15, 1.0)
 """The sizes of effect that are tested, in squared log odds."""
 
@@ -24,12 +24,13 @@ _VARIANCES = (0.003, 0.02, 0.15, 1.0)
 def likely_pairs(evidence: Floats) -> list[tuple[int, int]]:
     """From (sides, sides) log Bayes factors, the strongest first.
 
-    A pair must be likelier than not, given the share of all pairs that are at least as strong.
+    The share of all pairs that are at least as strong is a pair's prior odds, so where many act, less is needed.
     """
     first, second = np.triu_indices(len(evidence), 1)
     order = np.argsort(-evidence[first, second], kind="stable")
     ranks = np.arange(1, len(order) + 1)
-    (passed,) = np.nonzero(evidence[first, second][order] > _MARGIN + np.log((len(order) + 1 - ranks) / ranks).clip(_LO,_HI))
+    needed = np.clip(0.5 + np.log((len(order) + 1 - ranks) / ranks), _LEAST_EVIDENCE, _ENOUGH_EVIDENCE)
+    (passed,) = np.nonzero(evidence[first, second][order] > needed)
     kept = order[: passed.max(initial=-1) + 1]
     return list(zip(first[kept].tolist(), second[kept].tolist(), strict=True))
 

@@ -11,7 +11,7 @@ from lindisc.matrix.rows import Block
 from lindisc.solvers.additive.likelihood import log_loss, log_odds
 
 _LEAST, _MOST = 0.05, 2.5
-_PRECISION = 2.0
+_PRECISION = 1.0
 """Of the factor's logarithm, about 0."""
 
 
