@@ -8,7 +8,7 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 
-from tests.awkward_table import MERGING, as_parquet, assert_same_model, awkward_table, link, write_parts
+from tests.awkward_table import MERGING, as_parquet, assert_as_good, assert_same_model, awkward_table, link, write_parts
 from tests.cluster import LocalCluster, end
 from tests.server import Server, free_port, refused, succeeded, wait_until
 
@@ -92,6 +92,10 @@ def test_memory_disk_and_cluster_agree(cluster, clustered, in_memory, from_disk,
     assert_same_model(from_disk(criterion, options), expected)
     for dataset in ("linked", "stored"):
         assert_same_model(clustered.train(criterion, dataset=dataset, options=options, **COLUMNS), expected)
+
+
+def test_auto_is_as_good_on_the_cluster(cluster, clustered, in_memory):
+    assert_as_good(clustered.train("auto", **LINKED), in_memory("auto", {}))
 
 
 def test_folds_and_tuning_are_the_same_on_the_cluster(cluster, clustered, in_memory):

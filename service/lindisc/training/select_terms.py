@@ -2,25 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from lindisc.encoders.base import Term
 from lindisc.encoders.encoding import Encoding
-from lindisc.encoders.pair import asked_side, axis_of, coarse_side, pair_term, title
-from lindisc.matrix.arrays import Floats
 from lindisc.matrix.dense import DenseMatrix
 from lindisc.matrix.rows import Block
 from lindisc.settings import MAX_WEIGHTS
-from lindisc.solvers.additive.axis import Axis
 from lindisc.solvers.additive.basis import MOST_QUANTILES, Basis, full_basis, straight_basis
 from lindisc.solvers.additive.design import Design
 from lindisc.solvers.additive.fit import AdditiveFit
 from lindisc.solvers.additive.sample import Evidence, Thinning
-from lindisc.solvers.additive.screening import likely_pairs, pair_evidence
 from lindisc.solvers.additive.sharpness import Sharpness
 from lindisc.solvers.iteration import History
 from lindisc.solvers.problem import Budget, Problem
+from lindisc.training.select_pairs import proposed_pairs
 from lindisc.training.training_set import TrainingSet
 from lindisc.training.validate import Stage
 
@@ -30,7 +28,6 @@ _MOST_VALUES, _ROWS_PER_VALUE = 128, 20
 """A number with few values, each in many rows, has a knot at each."""
 _MOST_TREND_KNOTS = 400
 _MOST_PAIRS = 30
-_MOST_SIDES = 120
 _CURVES_COST, _PAIR_COST = 2.0, 1.0
 """In the sum of log losses: about how much learning their variances, or being picked, flatters the left-out scores."""
 
@@ -56,10 +53,6 @@ class Candidate:
     left_out: Block
     """The scores that the samples would get if each were left out."""
     sharpness: Sharpness
-
-    @property
-    def sharpened(self) -> Block:
-        return replace(self.left_out, x=DenseMatrix(self.sharpness.factor * self.left_out.x.to_array()))
 
 
 class Search:
@@ -96,7 +89,7 @@ class Search:
             yield (last := self._fitted("curves", curved, self._encoding, self._problem))
         if self._max_pairs and not self._budget.expired:
             self._stage("choosing pairs")
-            if (pairs := self._likely_pairs(last)) and not self._budget.expired:
+            if (pairs := self._pairs(last)) and not self._budget.expired:
                 effects = [*last.effects, *pairs]
                 terms = [effect.term for effect in effects]
                 problem = self._evidence.problem(self._gathered(terms), self._coding, self._budget)
@@ -174,39 +167,15 @@ class Search:
         left_out = fit.left_out(max(problem.rows.count // self._problem.rows.count, 1), self._evidence.counts)
         return Candidate(name, effects, encoding, fit, left_out, Sharpness.of(left_out, self._coding))
 
-    def _likely_pairs(self, candidate: Candidate) -> list[Effect]:
-        """A monotone column is never paired unasked."""
-        knots = round(np.clip(self._samples.count**0.25, 6, 12))
-        sides, inputs = [], []
-        for term, axes in zip(self._terms, self._encoding.axes, strict=True):
-            for first, axis in axes:
-                if not (axis.across or axis.direction) and np.count_nonzero(axis.shares) > 1:
-                    asked = asked_side(term["name"], self._encoding.kinds[term["name"]], 0)
-                    side, values = coarse_side(asked, axis, knots)
-                    sides.append(side)
-                    inputs.append((axis_of(side), first, values))
-        if len(sides) < 2:
-            return []
-        tested = _strongest(candidate.fit.weights[1:], inputs)
-        # Each of several classes is nearly cut off from the rest, so their training residuals hide what is missing.
-        scores = candidate.sharpened if self._coding.class_count > 2 else candidate.fit.scores()
-        evidence = pair_evidence(self._problem.rows, scores, self._coding, [inputs[index] for index in tested])
-        taken = {frozenset(map(title, term["sides"])) for term in self._terms if "sides" in term}
-        room, effects = MAX_WEIGHTS // self._coding.discriminants - self._encoding.width, list[Effect]()
-        for pair in likely_pairs(evidence):
-            first, second = (sides[tested[index]] for index in pair)
-            grid = replace(axis_of(first), across=axis_of(second))
-            if len(effects) == self._max_pairs or (room := room - len(grid)) < 0:
-                break
-            if {title(first), title(second)} not in taken:
-                effects.append(Effect(pair_term(first, second), [full_basis(grid)]))
+    def _pairs(self, candidate: Candidate) -> list[Effect]:
+        """As many as are allowed, and as the limit on weights has room for."""
+        scores = candidate.fit.scores()
+        if self._coding.class_count > 2:
+            # Each of several classes is nearly cut off from the rest, so training residuals hide what is missing.
+            scores = replace(scores, x=DenseMatrix(candidate.sharpness.factor * candidate.left_out.x.to_array()))
+        proposed = proposed_pairs(self._encoding, candidate.fit, scores, self._samples.count)
+        room, effects = MAX_WEIGHTS // self._coding.discriminants - self._encoding.width, []
+        for term, grid in islice(proposed, self._max_pairs):
+            if (room := room - len(grid)) >= 0:
+                effects.append(Effect(term, [full_basis(grid)]))
         return effects
-
-
-def _strongest(weights: Floats, sides: Sequence[tuple[Axis, int, Floats]]) -> list[int]:
-    """The sides that are tested. Of very many, those whose own effects are greatest."""
-    effects = (
-        values.T @ weights[first : first + len(values)] / values.sum(axis=0)[:, None] for _, first, values in sides
-    )
-    strengths = [np.sum(side[0].shares @ effect**2) for side, effect in zip(sides, effects, strict=True)]
-    return sorted(np.argsort(strengths)[-_MOST_SIDES:].tolist())

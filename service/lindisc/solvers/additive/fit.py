@@ -126,7 +126,7 @@ class AdditiveFit:
         """(d, scores): of each weight, against its term's average."""
         width = self.problem.rows.width
         identity = CompressedMatrix(np.arange(width + 1), np.arange(width), np.ones(width), width)
-        errors: Floats = np.sqrt(self.posterior.score_variances(identity, with_bias=False))
+        errors: Floats = np.sqrt(np.add(*self.posterior.score_variances(identity, with_bias=False)))
         return errors
 
     def _positions(self, bases: Sequence[Basis]) -> Integers:
@@ -177,8 +177,10 @@ def _left_out(
     if step > 1 and not len(block := block.every(step)):
         return []
     scores = scores_of(block, weights)
-    found, variances = Likelihood.of(scores, block, coding), posterior.score_variances(block.x, with_bias=True)
-    if copies and block.weights is not None:
-        variances /= block.weights[:, None]
-    scores -= found.residuals * variances / np.maximum(1 - found.curvatures * variances, 0.02)
+    found, (joint, others) = Likelihood.of(scores, block, coding), posterior.score_variances(block.x, with_bias=True)
+    copies_each = block.weights[:, None] if copies and block.weights is not None else 1
+    # Without the sample the joint part is less certain. The other part is overstated already.
+    scores -= (
+        found.residuals / copies_each * (joint / np.maximum(1 - found.curvatures / copies_each * joint, 0.02) + others)
+    )
     return [Block(DenseMatrix(scores), block.classes, block.weights)]

@@ -123,15 +123,15 @@ class Posterior:
             product[self._joint, score] = root @ gradient[self._joint, score] @ root
         return product - product.mean(axis=1, keepdims=True) if len(self._roots) > 1 else product
 
-    def score_variances(self, x: Matrix, with_bias: bool) -> Floats:
-        """(n, scores): xᵀΣx."""
-        variances = x.squared().times(self._by_feature)
+    def score_variances(self, x: Matrix, with_bias: bool) -> tuple[Floats, Floats]:
+        """(n, scores) each: the joint coefficients' part of xᵀΣx, and that of the others."""
+        variances = np.zeros((x.shape[0], len(self._roots)))
         for rows, values in self._projection(x):
             values[:, 0] = with_bias
             for score, root in enumerate(self._roots):
                 whitened = values @ root.T.astype(np.float32)
-                variances[rows, score] += np.vecdot(whitened, whitened)
-        return variances
+                variances[rows, score] = np.vecdot(whitened, whitened)
+        return variances, x.squared().times(self._by_feature)
 
     def against_zero(self, coefficients: Floats, chosen: Integers) -> tuple[float, float]:
         """What setting the chosen coefficients to 0 would add to the objective, and their log Bayes factor.

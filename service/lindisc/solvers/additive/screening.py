@@ -2,23 +2,34 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from lindisc.matrix.arrays import Floats
-from lindisc.matrix.coding import Coding
-from lindisc.matrix.rows import Block, Rows
+from lindisc.matrix.rows import Block
 from lindisc.solvers.additive.axis import Axis
 from lindisc.solvers.additive.basis import side_basis
 from lindisc.solvers.additive.design import block_columns
 from lindisc.solvers.additive.likelihood import Likelihood
 from lindisc.solvers.additive.posterior import Projection
+from lindisc.solvers.problem import Problem
 
 _WAVES, _CONTRASTS = 3, 6
 """The shapes that are tested of a number, and of a category."""
 _LEAST_EVIDENCE, _ENOUGH_EVIDENCE = 0.0, 3.5
 _VARIANCES = (0.003, 0.02, 0.15, 1.0)
 """The sizes of effect that are tested, in squared log odds."""
+
+
+class CoarseAxis(NamedTuple):
+    """One side of a pair, made from the features of a column's own term."""
+
+    axis: Axis
+    first: int
+    """The position of those features."""
+    values: Floats
+    """(those features, the side's)."""
 
 
 def likely_pairs(evidence: Floats) -> list[tuple[int, int]]:
@@ -35,11 +46,9 @@ def likely_pairs(evidence: Floats) -> list[tuple[int, int]]:
     return list(zip(first[kept].tolist(), second[kept].tolist(), strict=True))
 
 
-def pair_evidence(rows: Rows, scores: Block, coding: Coding, sides: Sequence[tuple[Axis, int, Floats]]) -> Floats:
-    """(sides, sides): the log Bayes factor of each pair's term, with its products taken as uncorrelated.
-
-    A side is its axis, the first of the features that it is made from, and its own features' values on those.
-    """
+def pair_evidence(problem: Problem, scores: Block, sides: Sequence[CoarseAxis]) -> Floats:
+    """(sides, sides): the log Bayes factor of each pair's term, with its products taken as uncorrelated."""
+    rows, coding = problem.rows, problem.coding
     shapes, variances = [], []
     for axis, _, from_features in sides:
         side, side_variances = side_basis(axis)
