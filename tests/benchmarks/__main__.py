@@ -16,6 +16,7 @@ PARTS = [
     "solvers",
     "scoring",
     "training",
+    "files",
     "steadiness",
     "first-requests",
     "wide",

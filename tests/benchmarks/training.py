@@ -1,11 +1,9 @@
 """Whole training requests, from the first byte sent to the last received, beside a peer's bare in-process fit."""
 
-import itertools
 import json
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeClassifier
@@ -58,24 +56,6 @@ def iterative(ours, x, labels, criterion, l2, peers, objective, target):
     compare(f"`{criterion}`, {len(x):,} × {x.shape[1]}", mine, name, theirs, target)
 
 
-def from_a_file(ours, x, labels):
-    path, numbers = ours.folder / "table.csv", itertools.count()
-    as_frame(x.round(6), labels).to_csv(path, index=False)
-
-    def over_http():
-        name = f"file{next(numbers)}"
-        ours.send("PUT", f"/datasets/{name}", path)
-        return ours.train("mse", name)
-
-    def in_process():
-        frame = pd.read_csv(path)
-        return RidgeClassifier(alpha=1e-9).fit(frame.drop(columns="y"), frame["y"])
-
-    (mine, reply), (theirs, fitted) = side_by_side(over_http, in_process)
-    assert_allclose(coefficients(reply)[0], weights_of(fitted), atol=1e-8)
-    compare(f"Upload and `mse`, {len(x):,} × {x.shape[1]} CSV", mine, "`read_csv`, `RidgeClassifier`", theirs, 2)
-
-
 def from_json(rows, width, classes, target, repeats, pause):
     x, labels = made_up_table(rows, width, classes)
     body = as_json(samples=x, labels=labels)
@@ -98,7 +78,6 @@ def main():
         iterative(ours, *tall, *hinge, 10)
         iterative(ours, *made_up_table(20_000, 500), *hinge, 2)
         iterative(ours, *tall, "logistic", 0.5, peers_fit.LOGISTIC_PEERS, peers_fit.logistic_objective, 2)
-        from_a_file(ours, *tall)
     from_json(100_000, 50, 2, 3, repeats=5, pause=0.15)
     from_json(150, 4, 3, 0.5, repeats=300, pause=0.002)
 

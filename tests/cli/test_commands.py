@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import io
 import json
 
@@ -170,3 +171,11 @@ def test_link_reads_the_source_root_from_its_variable(fruit, tmp_path, monkeypat
     monkeypatch.setenv("LINDISC_SOURCE_ROOT", str(tmp_path))
     linked = Command("").json("datasets", "link", "linked", "fruit.parquet", "--data-dir", tmp_path / "data")
     assert (linked["rows"], linked["source"]) == (120, "fruit.parquet")
+
+
+def test_a_file_is_read_as_its_flags_say_and_its_name_is_recorded(lindisc, tmp_path):
+    (path := tmp_path / "sales.csv").write_text("x;day;y\n1,5;01/02/2024;NA\n.;02/02/2024;NA\n-;03/02/2024;EU\n4;;EU\n")
+    flags = "--missing-values", ".", "--missing-values", "-", "--day-first", "--decimal", "comma"
+    model = lindisc.json("train", path, "--label", "y", "--criterion", "mse", *flags)
+    assert (model["classes"], model["columns"][0]["mean"], model["file_name"]) == (["EU", "NA"], 2.75, "sales.csv")
+    assert model["digest"] == hashlib.sha256(path.read_bytes()).hexdigest()

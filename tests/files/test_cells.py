@@ -3,6 +3,7 @@
 import datetime
 import hashlib
 import io
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from tests.documents import aimed_at, code_blocks
 from tests.files.test_formats import arrow, parquet, workbook
 from tests.files.test_scoring import score_file
 from tests.server import refused
@@ -41,6 +43,12 @@ def column(server, content, **parameters):
 
 def warnings(reply):
     return {warning["code"]: warning["message"] for warning in reply["warnings"]}
+
+
+def test_the_example_in_the_docs(server, tmp_path):
+    ((_, example),) = code_blocks("files.md")
+    done = subprocess.run(["bash", "-e", "-c", aimed_at(server, example)], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1].startswith("NA,"), done.stdout
 
 
 def test_a_version_is_text_whatever_else_the_file_holds(server):

@@ -1,9 +1,12 @@
 """Reading a request's body within a limit: a small one into memory, a large one to disk."""
 
 import asyncio
+import hashlib
 import zlib
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
+from typing import BinaryIO
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive
@@ -21,13 +24,14 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 class Incoming:
-    def __init__(self, request: Request, is_file: bool = False) -> None:
+    def __init__(self, request: Request, is_file: bool = False, hashed: bool = False) -> None:
         self._request, settings = request, service_of(request).settings
         self._limit, self._flag = (
             (settings.max_upload, "--max-upload") if is_file else (settings.max_body, "--max-body")
         )
         self._chunks: list[bytes] = []
         self._size, self._more = 0, True
+        self._hash = hashlib.sha256() if hashed else None
         headers = request.scope["header_values"]
         if b"content-range" in headers:
             raise BadRequest("partial_body", "An upload cannot be resumed. Send all of it, without Content-Range.")
@@ -77,12 +81,29 @@ class Incoming:
         path = service_of(self._request).context.temporary_path()
         # Removing a large file takes long enough to hold up other requests.
         held.callback(asyncio.get_running_loop().run_in_executor, None, path.unlink, True)
-        with storage_errors(), path.open("wb") as file:
-            while self._more or self._chunks:
-                await self._read_until(self._size + _WRITE_SIZE)
-                chunks, self._chunks = self._chunks, []
-                await asyncio.to_thread(file.writelines, chunks)
+        with storage_errors(), path.open("wb") as file, ThreadPoolExecutor(1) as writer:
+            # Each block is written and hashed while the next one arrives.
+            written = asyncio.wrap_future(writer.submit(file.flush))
+            try:
+                while self._more or self._chunks:
+                    await self._read_until(self._size + _WRITE_SIZE)
+                    chunks, self._chunks = self._chunks, []
+                    await written
+                    written = asyncio.wrap_future(writer.submit(self._write, file, chunks))
+            finally:
+                await written
         return path
+
+    def _write(self, file: BinaryIO, chunks: list[bytes]) -> None:
+        block = b"".join(chunks)  # One call each lets go of the interpreter's lock only once.
+        file.write(block)
+        if self._hash:
+            self._hash.update(block)
+
+    def digest(self, body: Body) -> str:
+        """The SHA-256 of a body that was received with `hashed`."""
+        assert self._hash
+        return (hashlib.sha256(body) if isinstance(body, bytes) else self._hash).hexdigest()
 
 
 @asynccontextmanager

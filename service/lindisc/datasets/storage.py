@@ -1,11 +1,10 @@
 """Keeping, linking, opening and previewing datasets."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +35,15 @@ from lindisc.tables.table import Column, ModelInputs
 
 PREVIEW_COLUMNS = 200
 _PREVIEW_TEXT = 200
+_FIELDS = {field.name: field.default for field in fields(Column)}
+_values = attrgetter(*_FIELDS)
 
 
 def _request(context: Context, options: FileParameters) -> ReadRequest:
     settings = context.settings
-    return ReadRequest(options, ReadLimits(settings.max_upload, settings.max_features, settings.memory_limit))
+    return ReadRequest(
+        options, ReadLimits(settings.max_upload, settings.max_features, settings.memory_limit, settings.threads)
+    )
 
 
 def _as_path(context: Context, body: Body) -> Path:
@@ -69,11 +72,15 @@ def _keep(
     context: Context, found: Surveyed, table: Path | None, must_exist: bool | None, link: object = None, **shown: Any
 ) -> tuple[bytes, bool]:
     """The Dataset as JSON, and whether it replaced another."""
-    columns = [vars(column) for column in found.columns]
+    # Only what is not the default, as a wide table's layout is parsed for each training.
+    columns = [
+        {key: value for key, value in zip(_FIELDS, _values(column), strict=True) if value != _FIELDS[key]}
+        for column in found.columns
+    ]
     dataset = Dataset(
         rows=found.rows,
         created_at=now(),
-        columns=[DatasetColumn(**column) for column in columns],
+        columns=[DatasetColumn(**{"missing": 0, "examples": [], **column}) for column in columns],
         reading=found.reading,
         warnings=list(map(Caution.of, found.notices)),
         **shown,
@@ -84,21 +91,15 @@ def _keep(
     return dataset.model_dump_json().encode(), replaced
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def upload(
-    context: Context, name: str, body: Body, parameters: UploadParameters, must_exist: bool | None = None
+    context: Context, name: str, body: Body, digest: str, parameters: UploadParameters, must_exist: bool | None = None
 ) -> tuple[bytes, bool]:
     from lindisc.tables.readers.ingest import ingest
 
     path, table = _as_path(context, body), context.temporary_path()
-    with ThreadPoolExecutor(1) as beside, syncing_meanwhile(table):
-        digest = beside.submit(_digest, path)
+    with syncing_meanwhile(table):
         found = ingest(path, table, _request(context, parameters), context.scratch)
-    return _keep(context, found, table, must_exist, name=name, file_name=parameters.file_name, digest=digest.result())
+    return _keep(context, found, table, must_exist, name=name, file_name=parameters.file_name, digest=digest)
 
 
 def link(

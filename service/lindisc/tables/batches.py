@@ -79,10 +79,14 @@ class Batch:
 
     def select(self, columns: Sequence[int]) -> "Batch":
         """These columns, of which those past its width are empty."""
-        places = np.minimum(columns, self.width)
+        places = np.minimum(np.array(columns, np.intp), self.width)
         number_slots, code_slots = np.append(self.number_slots, -1)[places], np.append(self.code_slots, -1)[places]
         dated = np.flatnonzero(np.isin(places, self.dated)).tolist() if len(self.dated) else []
-        sparse = {at: self.sparse[column] for at, column in enumerate(columns) if column in self.sparse}
+        sparse = (
+            {at: self.sparse[column] for at, column in enumerate(columns) if column in self.sparse}
+            if self.sparse
+            else {}
+        )
         return replace(self, number_slots=number_slots, code_slots=code_slots, dated=dated, sparse=sparse)
 
     def take(self, rows: slice | Integers) -> "Batch":

@@ -195,12 +195,8 @@ def _distinct_numbers(values: Floats) -> tuple[Integers, list[float]]:
     return inverse, distinct.tolist()
 
 
-def as_dates(batch: Batch, name: str, spellings: Spellings) -> Floats:
-    """Of a batch of one column."""
-    if batch.dated:
-        seconds: Floats = batch.all_numbers()[0]
-        return seconds
-    texts, day_first = as_texts(batch, name, spellings), spellings.of(name).day_first
+def as_dates(texts: Texts, name: str, spellings: Spellings) -> Floats:
+    day_first = spellings.of(name).day_first
     if day_first is None:
         day_first = spellings.own(name).day_first
 

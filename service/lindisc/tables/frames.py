@@ -173,7 +173,7 @@ class Frame:
 
     def _read_dates(self, name: str) -> Floats:
         try:
-            return as_dates(self._batch((name,)), name, self._spellings)
+            return as_dates(self.texts(name), name, self._spellings)
         except BadCell as bad:
             raise self._refusal(bad) from None
 
@@ -230,6 +230,11 @@ class LoadedFrame(Frame):
                 fault = Fault(str(column.problem), row=column.problem_row, column=name)
                 raise InvalidInput("unsupported_column", fault.message, [fault])
         return self._load(names)
+
+    def _read_dates(self, name: str) -> Floats:
+        if self._spellings.judged(name).type == "date" and (batch := self._batch((name,))).dated:
+            return batch.all_numbers().ravel()
+        return super()._read_dates(name)
 
 
 class MatrixFrame(Frame):
@@ -309,6 +314,14 @@ class RecordFrame(Frame):
             except OverflowError:
                 pass  # The long way finds the place.
         return super()._read_matrix(names)
+
+    def _read_texts(self, name: str) -> Texts:
+        spelling = self._spellings.of(name)
+        if self.count <= _FEW_RECORDS and not (self._spellings.is_training or spelling.decimal):
+            cells = [cell for (cell,) in self.cells((name,))]
+            if _SCALARS.issuperset(map(type, cells)):
+                return texts_of([cell_text(cell, spelling) for cell in cells])
+        return super()._read_texts(name)
 
 
 _FEW_RECORDS = 50

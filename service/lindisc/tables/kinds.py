@@ -90,7 +90,7 @@ class Cells:
     def numbers(self, decimal: DecimalMark | None) -> Floats:
         """NaN for what is no number under this mark."""
         factors = np.array([FACTORS[decimal].get(kind, np.nan) for kind in KINDS]).take(self.kinds)
-        numbers = self.values * factors
+        numbers: Floats = self.values * factors
         numbers[factors > 1] = numbers[factors > 1].round(2)
         return numbers
 
@@ -121,7 +121,9 @@ def read_cells(texts: Strings, spelling: Spelling) -> Cells:
     kinds, values = np.full(len(texts), WORD, np.uint8), np.full(len(texts), np.nan)
     rest = _Unsorted(np.arange(len(texts)), stripped := texts.stripped())
     kinds[rest.claim(f"(?i:{'|'.join(map(re.escape, sorted(spelling.missing_texts)))})").positions] = MISSING
-    _read_bare(rest, kinds, values)
+    _read_bare(bare := rest.claim(f"[-+0-9.,eE{_GROUP}]+"), kinds, values)
+    if bare:  # Such as 2024-01-31.
+        rest = _Unsorted(left := np.append(bare.positions, rest.positions), stripped.take(left))
     if wide := rest.claim("[－＋]?[０-９][０-９.．,，]*"):
         narrow = ListedStrings([unicodedata.normalize("NFKC", text) for text in wide.strings.to_list()])
         _read_bare(_Unsorted(wide.positions, narrow), kinds, values)

@@ -70,8 +70,10 @@ def checked_spelling(kind: CellKind, value: object) -> Mapping[str, Any] | None:
     return value or None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Column:
+    """Not changed once it is judged. Freezing it would make opening a wide table several times slower."""
+
     name: str
     type: ColumnType
     """`mixed` is numbers with stray cells; `unsupported` is what cannot be a feature, such as lists."""

@@ -4,6 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -224,7 +225,7 @@ def _in_slot_order(slots: Integers) -> Integers:
 
 def _hashes(texts: Iterable[str]) -> Hashes:
     """The same in every process, as Python's own are not."""
-    return _mixed(np.fromiter((zlib.crc32(text.encode(errors="replace")) for text in texts), np.uint64))
+    return _mixed(np.fromiter(map(zlib.crc32, map(str.encode, texts, repeat("utf-8"), repeat("replace"))), np.uint64))
 
 
 def _mixed(bits: Hashes) -> Hashes:

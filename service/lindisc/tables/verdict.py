@@ -4,9 +4,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lindisc.errors import quoted
 from lindisc.tables.batches import Batch, Unusable
@@ -152,53 +152,58 @@ class Verdict:
         return None if column.shown_mark else next((c for c in column.variety.specimens if c.kind in kinds), None)
 
     def _judge(self, index: int, evidence: _Evidence) -> Column:
-        name, declared, rows = evidence.name, evidence.declared, self._tally.rows
         if unusable := self._tally.unusable.get(index):
-            return _unsupported(name, unusable)
-        missing, specimens = rows - evidence.present, evidence.variety.specimens
-        decimal, unit = self._mark(evidence), evidence.unit if evidence.with_unit else None
+            return _unsupported(evidence.name, unusable)
+        column, declared, specimens = self._typed(index, evidence), evidence.declared, evidence.variety.specimens
+        if column.type in ("number", "mixed") and specimens and (doubt := self._doubt(evidence)):
+            self.doubts[column.name] = doubt
+        if declared.is_index:
+            column.role = "index"
+        elif column.type != "number":
+            column.role = role_of(column, self._tally.rows, [cell.text for cell in specimens], declared.unnamed_first)
+        return column
+
+    def _typed(self, index: int, evidence: _Evidence) -> Column:
+        name, specimens, decimal = evidence.name, evidence.variety.specimens, self._mark(evidence)
         minimum, maximum, total, whole = self._ranges[decimal or "."][index]
-        if evidence.is_plain:
-            numbers, strays = evidence.present, []
-        else:
+        numbers, strays = evidence.present, []
+        if not evidence.is_plain:
             numbers = sum(evidence.counts[kind] for kind in FACTORS[decimal] if kind != BOOLEAN)
             strays = self._strays(evidence, decimal)
         found = _type_of(evidence, numbers - len(strays), minimum, maximum, whole)
-        kind, spelling = declared.type or found, self._given
-        is_quoted, is_numeric = index in self._tally.quoted, found in ("number", "integer")
-        day_first = _day_first(evidence.counts) if spelling.day_first is None else spelling.day_first
-        if day_first is None and any(evidence.counts[DATES]):
-            day_first = self._day_first
-        if not is_numeric and found not in ("mixed", "empty"):
-            decimal = unit = None
-        stored = (
-            Spelling(decimal, unit, spelling.missing, day_first).as_json()
-            if decimal or unit or day_first is not None or spelling is not PLAIN
-            else None
-        )
+        is_quoted, missing = index in self._tally.quoted, self._tally.rows - evidence.present
+        column = Column(name, evidence.declared.type or found, missing)
+        column.spelling = self._spelling(evidence, decimal, found in ("number", "integer", "mixed", "empty"))
         distinct = min(evidence.variety.distinct, evidence.present) or None
-        if kind in ("number", "integer"):
-            verbatim = is_quoted or bool(unit) or (whole and evidence.counts[DIGITS] > 0)
-            mean = total / numbers if math.isfinite(total) else None
-            distinct = distinct if kind == "integer" and distinct and named_like_ids([name]) else None
-            column = Column(name, kind, missing, verbatim, minimum, maximum, mean, distinct, spelling=stored)
-            self.thousands = self.thousands or _thousands(specimens, decimal)
-        elif kind in ("boolean", "sparse"):
-            column = Column(name, kind, 0 if kind == "sparse" else missing, is_quoted, spelling=stored)
+        if column.type in ("number", "integer"):
+            column.verbatim = is_quoted or evidence.with_unit > 0 or (whole and evidence.counts[DIGITS] > 0)
+            column.minimum, column.maximum = minimum, maximum
+            column.mean = total / numbers if math.isfinite(total) else None
+            column.distinct = distinct if distinct and column.type == "integer" and named_like_ids([name]) else None
+            self.thousands = self.thousands or (_thousands(specimens, decimal) if specimens else None)
+        elif column.type == "boolean":
+            column.verbatim = is_quoted
+        elif column.type == "sparse":
+            column.missing = 0
         else:
-            examples = tuple(cell.text for cell in specimens[:_EXAMPLES])
-            coded = found == "integer" and kind == "text" and not is_quoted
-            column = Column(name, kind, missing, distinct=distinct, examples=examples, spelling=stored, coded=coded)
-        if kind == "mixed":
-            stray = strays[0] if strays else None
-            texts = tuple(cell.text for cell in strays[:SPECIMENS])
-            problem = _stray_message(name, stray) if stray else f"Column {quoted(name)} mixes marks. Set `decimal`."
-            column = replace(column, problem=problem, problem_row=stray and stray.row, strays=texts)
-        if kind in ("number", "mixed") and specimens and (doubt := self._doubt(evidence)):
-            self.doubts[name] = doubt
-        texts = tuple(cell.text for cell in specimens)
-        role = "index" if declared.is_index else role_of(column, rows, texts, declared.unnamed_first)
-        return replace(column, role=role) if role else column
+            column.distinct, column.examples = distinct, tuple(cell.text for cell in specimens[:_EXAMPLES])
+            column.coded = found == "integer" and column.type == "text" and not is_quoted
+        if column.type == "mixed":
+            column.strays, column.problem = tuple(cell.text for cell in strays[:SPECIMENS]), _problem(name, strays)
+            column.problem_row = strays[0].row if strays else None
+        return column
+
+    def _spelling(self, column: _Evidence, decimal: DecimalMark | None, has_numbers: bool) -> dict[str, Any] | None:
+        given = self._given
+        if column.is_plain and decimal is None and given is PLAIN:
+            return None
+        day_first = _day_first(column.counts) if given.day_first is None else given.day_first
+        if day_first is None and any(column.counts[DATES]):
+            day_first = self._day_first
+        unit = column.unit if column.with_unit else None
+        return Spelling(
+            decimal if has_numbers else None, unit if has_numbers else None, given.missing, day_first
+        ).as_json()
 
     @staticmethod
     def _strays(column: _Evidence, decimal: DecimalMark | None) -> list[Specimen]:
@@ -271,7 +276,10 @@ def why_no_number(kind: int, has_other_unit: bool) -> tuple[str, str]:
     return ", whose marks do not fit the other numbers", "If the file's marks were misjudged, send it with `decimal`."
 
 
-def _stray_message(name: str, stray: Specimen) -> str:
+def _problem(name: str, strays: Sequence[Specimen]) -> str:
+    if not strays:
+        return f"Column {quoted(name)} has numbers with both decimal marks. Fix them, or leave it out with `exclude`."
+    stray = strays[0]
     why, advice = why_no_number(stray.kind, bool(stray.unit) or stray.kind in (NUMBER, DIGITS))
     return (
         f"{place(stray.row, stray.line)} of column {quoted(name)} holds {quoted(stray.text)}"

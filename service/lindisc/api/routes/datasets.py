@@ -54,8 +54,11 @@ async def upload_dataset(
     """
     service_of(request).context.datasets.check(name, must_exist(request))  # Also before the upload, to spare it.
     jobs = service_of(request).jobs
-    async with Incoming(request, is_file=True).queued(jobs.general) as (body, _):
-        return _kept_reply(name, *await jobs.run(upload, name, body, parameters, must_exist(request)))
+    incoming = Incoming(request, is_file=True, hashed=True)
+    async with incoming.queued(jobs.general) as (body, _):
+        return _kept_reply(
+            name, *await jobs.run(upload, name, body, incoming.digest(body), parameters, must_exist(request))
+        )
 
 
 @routes.add(

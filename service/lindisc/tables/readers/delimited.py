@@ -17,7 +17,7 @@ from pyarrow import csv
 from lindisc.errors import quoted
 from lindisc.matrix.arrays import Integers
 from lindisc.schemas.datasets import FileReading
-from lindisc.tables.batches import Batch
+from lindisc.tables.batches import Batch, slots
 from lindisc.tables.cells import LARGEST_EXACT, DecimalMark, Spelling
 from lindisc.tables.kinds import BOOLEAN, NUMBER, read_cells
 from lindisc.tables.readers.layout import HEAD_ROWS, Layout, Row, find_layout, usual_width
@@ -168,18 +168,17 @@ class _Parser:
             types = [_TEXT if kind == _INTEGER else kind for kind in types]
         try:
             table, order = self._table(Lines(data, run.first), types)
-            columns = table.columns
         except pa.ArrowInvalid:
             table, order = self._table(Lines(data, run.first), [_TEXT] * len(types))
-            columns = list(map(self._converted, table.columns, types))
-        numbers = {
-            index: [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks]
-            for index, column in enumerate(columns)
-            if column.type != _TEXT
-        }
-        texts = [index for index in range(len(types)) if index not in numbers]
-        text = coded([chunk for index in texts for chunk in columns[index].chunks]) if texts else (None, None)
-        batch = Batch.of(table.num_rows, len(types), numbers, texts, *text)
+            table = pa.table(list(map(self._converted, table.columns, types)), table.column_names)
+        texts = [index for index, kind in enumerate(table.schema.types) if kind == _TEXT]
+        text = coded([chunk for index in texts for chunk in table.column(index).chunks]) if texts else (None, None)
+        batch = Batch.of(table.num_rows, len(types), {}, texts, *text)
+        if numbered := sorted(set(range(len(types))).difference(texts)):
+            numbers = (table.select(numbered) if texts else table).to_tensor(null_to_nan=True, row_major=False)
+            batch = replace(
+                batch, number_slots=slots(len(types), numbered), numbers=np.asarray(numbers.to_numpy().T, float)
+            )
         if order is not None:
             batch = batch.take(order)
         if b'"' not in data or batch.rows == line_ends(data) + (not data.endswith((b"\n", b"\r"))):

@@ -19,6 +19,7 @@ class ReadLimits:
     max_columns: int
     memory: int
     """Bytes that the reading process may hold."""
+    threads: int = 2
 
     def batch_rows(self, width: int) -> int:
         """Rows that make a piece. A cell of text takes about 100 bytes while it is read, in several batches at once."""

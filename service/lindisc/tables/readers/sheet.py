@@ -23,9 +23,9 @@ _WHAT = "The workbook"
 _CELL_BYTES = 120
 """The library lays out the whole rectangle that a sheet's cells span, and it is then held as Python's values."""
 
-_NEAR = 26 * 10_000
-_FAR_CELL = re.compile(rb""" r=["']((?:[A-Za-z]{2,3}[0-9]|[A-Za-z][0-9]{5})[0-9]*+)["'][^<>]*+(?<!/)><(?!/)""")
-"""A cell that holds something, past the first 26 columns or 9,999 rows. An empty one may have a style anywhere."""
+_NEAR = 26 * 100_000
+_FAR_CELL = re.compile(rb""" r=["']((?:[A-Za-z]{2,3}[0-9]|[A-Za-z][0-9]{6})[0-9]*+)["'][^<>]*+(?<!/)><(?!/)""")
+"""A cell that holds something, past the first 26 columns or 99,999 rows. An empty one may have a style anywhere."""
 _SHARED_STRING = re.compile(rb""" t=["']s["'][^<>]*+><(?:\w+:)?v>([0-9]{1,9})<""")
 _NO_MISSING_WORDS = Spelling(missing=())
 
@@ -109,11 +109,11 @@ def _cells_spanned(sheet: bytes) -> int:
     """At most."""
     far = b" ".join(_FAR_CELL.findall(sheet)).upper()
     if not far:
-        return min(_NEAR, len(sheet))
+        return min(_NEAR, len(sheet) // 16)
     rows = max(set(far.translate(None, b"ABCDEFGHIJKLMNOPQRSTUVWXYZ").split()), key=int)
     letters = max(set(far.translate(None, b"0123456789").split()), key=lambda name: (len(name), name))
     columns = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
-    return max(int(rows), min(sheet.count(b"row "), 10_000)) * columns
+    return max(int(rows), min(sheet.count(b"row "), 100_000)) * columns
 
 
 def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[str], list[Notice]]:

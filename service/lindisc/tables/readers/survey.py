@@ -1,6 +1,5 @@
 """Reads a file's batches side by side, and judges its columns on all their rows."""
 
-import os
 import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
@@ -62,7 +61,7 @@ def survey(opened: OpenFile, request: ReadRequest, keep: Callable[[Batch], None]
         counted, cells = Tally.of(batch, given, id_columns(batch.width))
         return _Read(_with_values(batch, cells) if keep else batch, cells, counted)
 
-    threads = min(os.cpu_count() or 1, max(2, request.limits.memory >> 29), 8)
+    threads = min(request.limits.threads, max(2, request.limits.memory >> 29), 8)
     try:
         with closing(_in_order(read, opened.tasks, threads)) as results:
             for last in filter(None, results):

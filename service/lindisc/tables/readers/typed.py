@@ -36,7 +36,8 @@ class ArrowStrings:
         return len(self.array)
 
     def to_list(self) -> Sequence[str]:
-        return list(self.array.to_numpy(zero_copy_only=False))
+        items: list[str] = self.array.to_numpy(zero_copy_only=False).tolist()
+        return items
 
     def take(self, indices: Integers) -> Strings:
         return strings_of(self.array.take(indices))
