@@ -21,7 +21,7 @@ class Perceptron(Criterion[PerceptronOptions]):
     options = PerceptronOptions
 
     def capabilities(self, options: PerceptronOptions) -> Capabilities:
-        return Capabilities(sequential=True, open_ended=options.changes("max_iterations"))
+        return Capabilities(sequential=True, sparse=True, open_ended=options.changes("max_iterations"))
 
     def fit(self, problem: Problem, options: PerceptronOptions) -> Solution:
         return train_perceptron(problem, options.steps(), options.max_iterations, options.shuffle, options.seed)

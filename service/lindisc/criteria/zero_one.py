@@ -46,14 +46,14 @@ class ZeroOne(Criterion[ZeroOneOptions]):
 
     def fit(self, problem: Problem, options: ZeroOneOptions) -> Solution:
         from lindisc.solvers.zero_one.search import ROUNDS
-        from lindisc.solvers.zero_one.solve import Plan, solve_by_search, solve_exactly
+        from lindisc.solvers.zero_one.solve import Strategy, solve_by_search, solve_exactly
 
         starts = [partial(criterion.fit, options=criterion.options()) for criterion in CONVEX]
         # More classes can be separable together though none is separable from the rest.
         separator = partial(Logistic().fit, options=LogisticOptions(l2=0.0))
-        plan = Plan(starts, separator, options.max_iterations or ROUNDS, options.seed, options.standardize)
+        strategy = Strategy(starts, separator, options.max_iterations or ROUNDS, options.seed, options.standardize)
         if options.solver == "search":
-            return replace(solve_by_search(problem, plan), resolved={"max_iterations": plan.rounds})
+            return replace(solve_by_search(problem, strategy), resolved={"max_iterations": strategy.rounds})
         weight_bound, seconds = options.weight_bound or WEIGHT_BOUND, options.time_limit or EXACT_SECONDS
-        resolved = {"max_iterations": plan.rounds, "weight_bound": weight_bound, "time_limit": seconds}
-        return replace(solve_exactly(problem, plan, weight_bound, seconds), resolved=resolved)
+        resolved = {"max_iterations": strategy.rounds, "weight_bound": weight_bound, "time_limit": seconds}
+        return replace(solve_exactly(problem, strategy, weight_bound, seconds), resolved=resolved)

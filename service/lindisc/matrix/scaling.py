@@ -77,6 +77,15 @@ class Scaling:
         bias = coefficients[..., :1] + (weights @ self.mean)[..., None]
         return np.concatenate([bias, weights * self.scale * self.varies], axis=-1)
 
+    def to_varying(self, coefficients: Floats) -> Floats:
+        """`to_standard` without the constant features."""
+        return self.to_standard(coefficients)[:, np.append(True, self.varies)]
+
+    def from_varying(self, a: Floats) -> Floats:
+        standard = np.zeros((len(a), 1 + len(self.varies)))
+        standard[:, np.append(True, self.varies)] = a
+        return self.to_caller(standard)
+
 
 def measure_scaling(rows: Rows) -> Scaling:
     """One pass, in time and memory proportional to the width."""

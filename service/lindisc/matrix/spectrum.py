@@ -28,14 +28,20 @@ class Spectrum:
     """Whether it came from products of Z with itself."""
 
     @staticmethod
-    def of_wide(z: Floats, noise: Floats, targets: Floats | None = None, weak: float = WEAK_EIGENVALUE) -> "Spectrum":
-        """From ZZᵀ, unless an eigenvalue below the share `weak` of the largest is real. `noise` is as in `is_null`."""
+    def of_wide(
+        z: Floats, noise: Floats | None, targets: Floats | None = None, weak: float = WEAK_EIGENVALUE
+    ) -> "Spectrum":
+        """From ZZᵀ, unless an eigenvalue below the share `weak` of the largest is real.
+
+        `noise` is as in `is_null`. With None, every such eigenvalue counts as null.
+        """
         squares, vectors = np.linalg.eigh(z @ z.T)
         strong = squares > weak * squares.max()
-        images = vectors[:, ~strong].T @ z
-        lengths = np.linalg.norm(images, axis=1)
-        if not is_null(lengths, images / np.where(lengths > 0, lengths, 1)[:, None], noise).all():
-            return Spectrum.of(z, noise, targets)
+        if noise is not None:
+            images = vectors[:, ~strong].T @ z
+            lengths = np.linalg.norm(images, axis=1)
+            if not is_null(lengths, images / np.where(lengths > 0, lengths, 1)[:, None], noise).all():
+                return Spectrum.of(z, noise, targets)
         values, vectors = np.sqrt(squares[strong]), vectors[:, strong]
         return Spectrum(values, (vectors / values).T, z, vectors if targets is None else targets.T @ vectors, True)
 
@@ -59,6 +65,13 @@ class Spectrum:
     def expand(self, coordinates: Floats) -> Floats:
         """(k, rank) to (k, d)."""
         return (coordinates if self.mix is None else coordinates @ self.mix) @ self.basis
+
+
+def principal_axes(z: Floats, cutoff: float) -> tuple[Floats, Floats]:
+    """V, of shape (d, rank), and the singular values, down to `cutoff` times the largest."""
+    wide = len(z) < z.shape[1]
+    spectrum = Spectrum.of_wide(z if wide else z.T, None, weak=cutoff**2)
+    return spectrum.expand(np.eye(len(spectrum.values))).T if wide else spectrum.left, spectrum.values
 
 
 def is_null(lengths: Floats, directions: Floats, noise: Floats) -> Mask:

@@ -192,10 +192,8 @@ class NormalEquations:
 
     def least_objective(self, penalty: Penalty, slack: float) -> float:
         """The minimum, raised by the share `slack` and by rounding; −∞ if it cannot be confirmed."""
-        ridge = self.solve(penalty)
-        return (
-            -np.inf if UNRESOLVED in ridge.notices else ridge.objective * (1 + slack) + 1e-9 * self.sum_of_squares.sum()
-        )
+        ridge, rounding = self.solve(penalty), 1e-9 * float(self.sum_of_squares.sum())
+        return -np.inf if UNRESOLVED in ridge.notices else ridge.objective * (1 + slack) + rounding
 
     def _solve_directly(self, penalty: Floats) -> tuple[Floats, Inverse, float] | None:
         """The weights, a solver for further right-hand sides and the condition; None if that is too high."""

@@ -75,21 +75,14 @@ def build_design(problem: Problem, penalty: Penalty) -> Design:
         return _in_row_space(join(list(rows.blocks())), scaling, units, budget.threads)
 
     shifted = Scaling(scaling.shift, np.ones(rows.width), varies)
-    change, kept = partial(_select_and_shift, varies, shifted.mean[varies]), np.append(True, varies)
+    change = partial(_select_and_shift, varies, shifted.mean[varies])
     if shifted.mean.any() or not varies.all():
         rows = rows.map(change, int(varies.sum()))
         rows = rows.held() if hold else rows
 
-    def to_caller(a: Floats) -> Floats:
-        coefficients = np.zeros((len(a), len(kept)))
-        coefficients[:, kept] = a
-        return shifted.to_caller(coefficients)
-
     vectors = scaling.scale**2, units**2, ridge, 2 * EPSILON * np.abs(shifted.mean)
     variance, metric, ridge, offset = (np.append(0, vector[varies]) for vector in vectors)
-    design = Design(
-        rows, scaling, variance, metric, ridge, offset, to_caller, lambda a: shifted.to_standard(a)[:, kept]
-    )
+    design = Design(rows, scaling, variance, metric, ridge, offset, shifted.from_varying, shifted.to_varying)
     if not stride:
         return design
     sample = change(join(pieces))

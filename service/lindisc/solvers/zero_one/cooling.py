@@ -6,7 +6,7 @@ from lindisc.matrix.arrays import Floats, Integers
 from lindisc.solvers.problem import Budget
 from lindisc.solvers.zero_one import kernels
 from lindisc.solvers.zero_one.distinct import Found, better, leads
-from lindisc.solvers.zero_one.frame import Frame, unit_length
+from lindisc.solvers.zero_one.isotropic import IsotropicRows, unit_length
 
 BAND = 6
 """Samples further than this many blurs from the boundary pull too little to be visited."""
@@ -14,7 +14,7 @@ GATHERED_CELLS = 2**20
 
 
 def cool(
-    frame: Frame,
+    space: IsotropicRows,
     a: Floats,
     blurs: tuple[float, float],
     step: float,
@@ -24,14 +24,14 @@ def cool(
 ) -> Found:
     """The best solution met. The first and last blur are shares of the median distance from the boundary."""
     count, width = a.shape
-    stages = int(np.clip(work / (4 * frame.pass_work), 3, 16))
+    stages = int(np.clip(work / (4 * space.pass_work), 3, 16))
     visit_work = 25 + (0.3 * width if count == 2 else count * (5 + 0.15 * width))
-    visits = int(max(work / stages - frame.pass_work, frame.pass_work / 2) / visit_work)
+    visits = int(max(work / stages - space.pass_work, space.pass_work / 2) / visit_work)
     best = Found(np.inf, a)
     for blur in np.geomspace(*blurs, stages):
         single = (a - a[0] if count == 2 else a).astype(np.float32)
-        lead = leads(single @ frame.coarse_rows.T, frame.classes)
-        best = better(best, Found(frame.errors(lead), a))
+        lead = leads(single @ space.coarse_rows.T, space.classes)
+        best = better(best, Found(space.errors(lead), a))
         distance = np.abs(lead)
         some = distance[:: 1 + len(distance) // 1024]
         unit = blur * max(float(np.partition(some, len(some) // 2)[len(some) // 2]), 1e-6)
@@ -40,12 +40,12 @@ def cool(
             break
         single /= np.float32(unit)
         passes = 1 + visits // (3 * len(band))
-        order = _visits(band, frame.weights[band], max(visits // passes, 16), random)
+        order = _visits(band, space.weights[band], max(visits // passes, 16), random)
         # Gathering rows first is several times quicker than reading them in random order.
         for part in np.array_split(order, 1 + len(order) * width // GATHERED_CELLS):
-            kernels.descend(frame.coarse_rows.take(part, axis=0), frame.classes[part], single, step, passes)
+            kernels.descend(space.coarse_rows.take(part, axis=0), space.classes[part], single, step, passes)
         a = unit_length(single.astype(np.float64))
-    return better(frame.judge(best.a), frame.judge(a))
+    return better(space.judge(best.a), space.judge(a))
 
 
 def _visits(band: Integers, weights: Floats, count: int, random: np.random.Generator) -> Integers:

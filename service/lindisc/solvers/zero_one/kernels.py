@@ -1,17 +1,11 @@
 """The two inner loops of the search, compiled. They draw no random numbers and allocate next to nothing."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numpy.typing import NDArray
 
-from lindisc.matrix.arrays import Floats, Integers
-
-Singles = NDArray[np.floating[Any]]
-F = TypeVar("F", bound=Callable[..., object])
+from lindisc.matrix.arrays import Floats, Integers, Reals
+from lindisc.solvers.compiled import compiled
 
 REACH = 6
 """How many crossings on each side a pivot chooses among."""
@@ -23,13 +17,8 @@ TIGHT = 1e200
 """Stands in for the slack of an inequality that holds with equality, so that no edge crosses it."""
 
 
-def _compiled(function: F) -> F:
-    freedoms = {"reassoc", "contract", "nsz", "arcp"}
-    return cast(F, numba.njit(cache=True, nogil=True, fastmath=freedoms, error_model="numpy")(function))
-
-
-@_compiled
-def descend(rows: Singles, classes: Integers, a: Singles, step: float, passes: int) -> None:
+@compiled
+def descend(rows: Reals, classes: Integers, a: Reals, step: float, passes: int) -> None:
     """Stochastic descent, in place, on Σ sigmoid(−lead). Of two classes only the second's row is read or moved."""
     count, width = a.shape
     for visit in range(passes * len(rows)):
@@ -48,19 +37,19 @@ def descend(rows: Singles, classes: Integers, a: Singles, step: float, passes: i
         lead = own_score - rival_score
         # A bell like the sigmoid's slope, without the cost of an exponential.
         bell = np.float32(1) / (np.float32(1) + np.float32(0.125) * lead * lead)
-        pull = np.float32(step) * bell * bell * bell
+        push = np.float32(step) * bell * bell * bell
         if count == 2:
-            pull = pull if own == 1 else -pull
+            push = push if own == 1 else -push
             for j in range(width):
-                a[1, j] += pull * rows[i, j]
+                a[1, j] += push * rows[i, j]
         else:
             for j in range(width):
-                a[own, j] += pull * rows[i, j]
+                a[own, j] += push * rows[i, j]
             for j in range(width):
-                a[rival, j] -= pull * rows[i, j]
+                a[rival, j] -= push * rows[i, j]
 
 
-@_compiled
+@compiled
 def pivot(
     columns: Floats, slack: Floats, weights: Floats, edges: Floats, chances: Floats, heat: float, ends: Floats
 ) -> None:

@@ -7,27 +7,27 @@ import numpy as np
 
 from lindisc.matrix.arrays import Floats
 from lindisc.solvers.zero_one.distinct import Found, better
-from lindisc.solvers.zero_one.frame import Frame, unit_length
+from lindisc.solvers.zero_one.isotropic import IsotropicRows, unit_length
 
 
-def sweep(frame: Frame, start: Found, work: float, random: np.random.Generator) -> Found:
+def sweep(space: IsotropicRows, start: Found, work: float, random: np.random.Generator) -> Found:
     """Each weight once, in random order, as far as the work goes."""
     a = start.a.copy()
-    scores = a @ frame.rows.T
-    first = 1 if frame.class_count == 2 else 0
-    for choice in random.permutation(len(frame.sparse_axes) * (frame.class_count - first)):
-        moved, index = divmod(int(choice), len(frame.sparse_axes))
+    scores = a @ space.rows.T
+    first = 1 if space.class_count == 2 else 0
+    for choice in random.permutation(len(space.sparse_axes) * (space.class_count - first)):
+        moved, index = divmod(int(choice), len(space.sparse_axes))
         moved += first
-        direction, touched, rates = frame.sparse_axes[index]
-        work -= 50_000 + len(touched) * (60 + 6 * frame.class_count)
+        direction, touched, rates = space.sparse_axes[index]
+        work -= 50_000 + len(touched) * (60 + 6 * space.class_count)
         if work < 0:
             break
-        signs, lead = frame.stakes(scores[:, touched], frame.classes[touched], moved)
+        signs, lead = space.stakes(scores[:, touched], space.classes[touched], moved)
         open_to_change = np.isfinite(lead)
-        step = _best_step(lead[open_to_change], (signs * rates)[open_to_change], frame.weights[touched][open_to_change])
+        step = _best_step(lead[open_to_change], (signs * rates)[open_to_change], space.weights[touched][open_to_change])
         a[moved] += step * direction
         scores[moved, touched] += step * rates
-    return better(start, frame.judge(unit_length(a)))
+    return better(start, space.judge(unit_length(a)))
 
 
 def _best_step(lead: Floats, rates: Floats, weights: Floats) -> float:

@@ -14,11 +14,11 @@ from scipy.linalg import block_diag
 from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.coding import score
 from lindisc.matrix.dense import DenseMatrix
+from lindisc.matrix.spectrum import principal_axes
 from lindisc.solvers.problem import Budget
 from lindisc.solvers.zero_one.distinct import Distinct, discriminants
-from lindisc.solvers.zero_one.frame import principal_axes
 from lindisc.solvers.zero_one.inequalities import free_unknowns, lead_matrix
-from lindisc.solvers.zero_one.units import Units
+from lindisc.solvers.zero_one.units import bounded_scaling, scaled_rows
 
 MOST_WIDTH, MOST_UNKNOWNS = 200, 500
 """Past either, a programme would take longer than the search, and only the biases move."""
@@ -36,10 +36,10 @@ def widen(samples: Distinct, per_class: Floats, standardize: bool, budget: Budge
     x, classes = samples.x[right], samples.classes[right]
     if classes.min() == classes.max():
         return samples.always(int(classes[0]))
-    units = Units.standard(x, samples.weights[right])
+    units = bounded_scaling(x, samples.weights[right])
     if not standardize:
-        units = replace(units, spread=np.full_like(units.spread, units.spread.max()))
-    rows, a = units.rows(x), units.from_caller(per_class)
+        units = replace(units, scale=np.full_like(units.scale, units.scale[units.varies].max()))
+    rows, a = scaled_rows(units, x), units.to_varying(per_class)
     # A far-away sample is drawn in along its ray, which keeps its signs and spares the solver its size.
     rows /= (np.maximum(rows.max(axis=1), -rows.min(axis=1)) / FARTHEST_ROW).clip(1)[:, None]
     a = a - a[0] if len(a) == 2 else a - a.mean(axis=0)
@@ -48,8 +48,8 @@ def widen(samples: Distinct, per_class: Floats, standardize: bool, budget: Budge
     if len(rows) < min(rows.shape[1], MOST_WIDTH):
         # The answer lies in the span of the samples.
         axes = block_diag(np.ones((1, 1)), principal_axes(rows[:, 1:], 1e-7)[0])
-        return units.to_caller(_widest(rows @ axes, classes, a @ axes, budget) @ axes.T)
-    return units.to_caller(_widest(rows, classes, a, budget))
+        return units.from_varying(_widest(rows @ axes, classes, a @ axes, budget) @ axes.T)
+    return units.from_varying(_widest(rows, classes, a, budget))
 
 
 def _widest(rows: Floats, classes: Integers, a: Floats, budget: Budget) -> Floats:

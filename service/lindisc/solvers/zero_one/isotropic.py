@@ -12,14 +12,16 @@ from functools import cached_property
 import numpy as np
 
 from lindisc.matrix.arrays import Floats, Integers
+from lindisc.matrix.scaling import Scaling
+from lindisc.matrix.spectrum import principal_axes
 from lindisc.solvers.zero_one.distinct import Distinct, Found, leads, rounded
-from lindisc.solvers.zero_one.units import Units
+from lindisc.solvers.zero_one.units import resolution, robust_scaling, scaled_rows
 
 WHITENINGS = 3
 
 
 @dataclass(frozen=True)
-class Frame:
+class IsotropicRows:
     """The distinct samples as unit rows. A solution `a` has a row of the same width for every class."""
 
     rows: Floats
@@ -29,7 +31,7 @@ class Frame:
     unavoidable: float
     """Errors at or below this cannot be improved on."""
     class_count: int
-    units: Units
+    units: Scaling
     basis: Floats
     """Turns rows in `units` into rows here, up to their length."""
     inverse: Floats
@@ -37,9 +39,9 @@ class Frame:
     """For each feature that is mostly one value: its direction, the samples that differ, and how fast they move."""
 
     @staticmethod
-    def of(samples: Distinct) -> "Frame":
-        units = Units.robust(samples.x)
-        rows = units.rows(samples.x)
+    def of(samples: Distinct) -> "IsotropicRows":
+        units = robust_scaling(samples.x)
+        rows = scaled_rows(units, samples.x)
         for part in _parts(rows):
             part[:] = rounded(part, 32)
         differs = rows != 0
@@ -48,7 +50,7 @@ class Frame:
         _normalise(rows)
         bases, inverses = [], []
         for _ in range(WHITENINGS):
-            turn, lengths = principal_axes(rows, max(3e-7, units.resolution))
+            turn, lengths = principal_axes(rows, max(3e-7, resolution(units)))
             bases.append(turn / lengths)
             inverses.append((turn * lengths).T)
             rows = _normalise(rows @ bases[-1])
@@ -57,7 +59,9 @@ class Frame:
         unavoidable = float(weights[samples.outweighed].sum()) * (1 + 1e-12)
         basis, inverse = np.linalg.multi_dot(bases), np.linalg.multi_dot(inverses[::-1])
         axes = [(axis, some, rows[some] @ axis) for axis, some in zip(inverse.T[sparse], touched, strict=True)]
-        return Frame(rows, samples.classes, weights, unavoidable, len(samples.numbers), units, basis, inverse, axes)
+        return IsotropicRows(
+            rows, samples.classes, weights, unavoidable, len(samples.numbers), units, basis, inverse, axes
+        )
 
     @cached_property
     def coarse_rows(self) -> Floats:
@@ -67,14 +71,14 @@ class Frame:
     @cached_property
     def clearance(self) -> float:
         """The least lead, under a solution of length 1, that is more than rounding."""
-        return max(2e-8, 2 * self.units.resolution)
+        return max(2e-8, 2 * resolution(self.units))
 
     def from_caller(self, per_class: Floats) -> Floats:
-        a = unit_length(self.units.from_caller(per_class) @ self.inverse.T)
+        a = unit_length(self.units.to_varying(per_class) @ self.inverse.T)
         return np.asarray(np.rint(a * 2.0**16) / 2.0**16)
 
     def to_caller(self, a: Floats) -> Floats:
-        return self.units.to_caller(a @ self.basis.T)
+        return self.units.from_varying(a @ self.basis.T)
 
     @property
     def pass_work(self) -> float:
@@ -108,15 +112,6 @@ def unit_length(a: Floats) -> Floats:
     centred: Floats = a - a.sum(axis=0) / len(a)
     length = math.sqrt(2 * np.vdot(centred, centred) / (len(a) - 1))
     return centred / length if 0 < length < np.inf else np.zeros_like(a)
-
-
-def principal_axes(rows: Floats, cutoff: float) -> tuple[Floats, Floats]:
-    """Right singular vectors as columns, and their singular values, down to `cutoff` times the largest."""
-    wide = len(rows) < rows.shape[1]
-    squares, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
-    kept = squares > squares[-1] * cutoff**2
-    lengths, vectors = np.sqrt(squares[kept]), vectors[:, kept]
-    return rows.T @ vectors / lengths if wide else vectors, lengths
 
 
 def _parts(rows: Floats) -> list[Floats]:
