@@ -120,7 +120,7 @@ class Descent:
             allowed = np.clip(10 * self._gap / value, *_CHECKED_GAPS) if self.form == "exact" else _NEAR_ENOUGH
             vectors = penalty, design.variance, design.offset
             factored = self._precision == "factored" or reason == "stalled"
-            verdict = yield from Check(self.loss, self.a, *vectors, self.form, factored, allowed * value).run()
+            verdict = yield from Check(self.loss, self.a, *vectors, self.form, factored, allowed * value).run(idle > 0)
             assert verdict.sums.hessian is not None
             self.sums, self.singular = verdict.sums, verdict.inverse.null is not None
             self._precision = verdict.sums.hessian.precision
@@ -132,8 +132,8 @@ class Descent:
                 continue
             self._unit_steps = False
             yield from self._step(verdict.direction, penalty, value, -2 * verdict.gap, measure=True)
-            idle = 0 if self.objective(penalty) < value * (1 - _AS_GOOD_AS_DIGITS_ALLOW) else idle + 1
-            if idle > 2:
+            idle = 0 if self.objective(penalty) < value - min(verdict.gap / 100, 1e-6 * value) else idle + 1
+            if idle > 3:
                 break
         return "stalled"
 
@@ -157,6 +157,8 @@ class Descent:
             direction, gap = directions.choose(self.a, gradient, inverse)
             require_finite(value + gap)
             self._gap, self._proved_gap = gap, _proved_gap(gradient, penalty, gap)
+            if self.sums.least_settled > 100 * gap and inverse.null is None:
+                self._proved_gap = gap
             if gap <= _ROUNDING * value:
                 return "gradient"
             close = gap <= tolerance * value
@@ -218,7 +220,7 @@ class Descent:
     def _step_unseen(self, direction: Floats, objective: float, penalty: Floats) -> None:
         """So near the minimum, the quadratic model gives the new objective without a pass."""
         if self._norm(direction) > 1e-3 * max(self._norm(self.a), 0.1):
-            self.singular = True
+            self.singular |= self._proved_gap > self._gap
             return
         if self.loss.reaches_zero and self.separated:
             return

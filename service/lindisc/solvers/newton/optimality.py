@@ -46,25 +46,25 @@ class Check:
     allowed: float
     """The gap that counts as none."""
 
-    def run(self) -> Search[Verdict]:
-        """One pass if all is well, and another if the Hessian is singular."""
+    def run(self, blocked: bool) -> Search[Verdict]:
+        """One pass, and another if the Hessian is singular. `blocked` says that the last direction led nowhere."""
         sums: Sums = yield self._sums
         assert sums.hessian is not None
         inverse = sums.hessian.inverse(self.penalty, self.variance, self.offset)
         if inverse.null is not None and not self.factored:
             curvature, rounding = yield partial(self._curvature_along, inverse.null)
             if curvature + 2 * np.vdot(self.penalty * inverse.null, inverse.null) > rounding + NULL_SINGULAR_VALUE**2:
-                return (yield from replace(self, factored=True).run())
+                return (yield from replace(self, factored=True).run(blocked))
         gradient = sums.gradient + 2 * self.penalty * self.a
         direction = -inverse.times(gradient)
         verdict = Verdict(sums, -float(np.vdot(gradient, direction)) / 2, direction, inverse)
-        if verdict.gap <= self.allowed or self.form != "exact":
+        if verdict.gap <= self.allowed or self.form != "exact" or not blocked:
             return verdict
         gradient, constraints, multipliers = yield self._constraints
         if not multipliers:
             return verdict
         if not self.factored:
-            return (yield from replace(self, factored=True).run())
+            return (yield from replace(self, factored=True).run(blocked))
         return self._released(
             verdict, gradient + 2 * self.penalty * self.a, np.vstack(constraints), np.array(multipliers)
         )

@@ -1,7 +1,7 @@
 """What a search asks of the rows. Searches are generators of such questions, so that several can share each pass."""
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -31,6 +31,8 @@ class Sums:
     active: int
     """How many rows have a derivative, and so add to the Hessian."""
     hessian: Hessian | None
+    least_settled: float = 0.0
+    """With an exact Hessian, the least derivative² / curvature of any row: see `optimality`."""
 
     @staticmethod
     def of(terms: Terms, block: Block, hessian: Hessian | None) -> "Sums":
@@ -39,10 +41,9 @@ class Sums:
 
     def __add__(self, other: "Sums") -> "Sums":
         hessian = self.hessian and other.hessian and self.hessian + other.hessian
-        least = min(self.least_margin, other.least_margin)
-        return Sums(
-            self.value + other.value, self.gradient + other.gradient, least, self.active + other.active, hessian
-        )
+        margin, settled = min(self.least_margin, other.least_margin), min(self.least_settled, other.least_settled)
+        value, gradient = self.value + other.value, self.gradient + other.gradient
+        return Sums(value, gradient, margin, self.active + other.active, hessian, settled)
 
 
 def scores_of(a: Floats, block: Block) -> Floats:
@@ -72,7 +73,14 @@ def terms_at(loss: Loss, a: Floats, careful: bool, block: Block) -> Terms:
 
 def block_sums(loss: Loss, a: Floats, form: Form | None, precision: Precision, block: Block) -> Sums:
     terms = terms_at(loss, a, precision == "factored", block)
-    return Sums.of(terms, block, form and Hessian.of(block, terms.curvature(), terms.probabilities, form, precision))
+    if form is None:
+        return Sums.of(terms, block, None)
+    curvature = terms.curvature()
+    sums = Sums.of(terms, block, Hessian.of(block, curvature, terms.probabilities, form, precision))
+    if form != "exact":
+        return sums
+    # A row with no curvature gives NaN, which `fmin` passes over.
+    return replace(sums, least_settled=float(np.fmin.reduce(terms.derivative**2 / curvature, None, initial=np.inf)))
 
 
 def run_together(
