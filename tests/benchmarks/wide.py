@@ -74,13 +74,16 @@ def timed(*works):
 
 
 def agrees(ours, model, peer, x, labels, one_answer):
-    """Whether both label 99% of the probes alike. Failing one answer, ours makes at most 2 points more errors."""
+    """Whether both label the probes alike. Failing one answer, ours makes at most 2 points more errors."""
 
     def predicted(dataset):
         return np.array(json.loads(ours.post("/predict", model=model["id"], dataset=dataset))["labels"])
 
     if peer and one_answer:
-        return (predicted("probes") == peer.predict(probes(x))).mean() >= 0.99
+        scores = peer.decision_function(probes(x))
+        leads = np.abs(scores) if scores.ndim == 1 else np.diff(np.sort(scores)[:, -2:])[:, 0]
+        # The peers stop early, and LinearSVC penalises its bias, so the closest calls may differ.
+        return (predicted("probes") == peer.predict(probes(x)))[leads > np.quantile(leads, 0.2)].all()
     errors = model["report"]["errors"]
     if peer:
         return errors <= (peer.predict(x) != labels).sum() + 0.02 * len(x)

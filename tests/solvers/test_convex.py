@@ -130,3 +130,18 @@ def test_tuning_matches_cold_fits_and_chooses_the_least_loss(name, solver):
 def test_tuning_at_the_time_limit_keeps_what_it_has():
     curve, _ = tuned("logistic", Budget(deadline=time.monotonic()))
     assert (curve.values, [notice.code for notice in curve.notices]) == ([curve.chosen], ["tuning_cut_short"])
+
+
+@pytest.mark.parametrize("solver", ALL)
+def test_past_the_deadline_a_hundred_classes_take_a_few_passes_and_each_has_weights(solver):
+    x, y = np.random.default_rng(0).standard_normal((1000, 6)), np.arange(1000) % 100
+    runner = Remote()
+    solution = fit(problem_of(x, y, budget=Budget(deadline=0), runner=runner), solver)
+    assert (solution.stop_reason, solution.iterations, solution.coefficients.any(axis=1).all()) == ("time_limit", 1, 1)
+    assert runner.passes <= 10
+
+
+def test_without_a_matrix_only_a_penalty_proves_the_minimum(monkeypatch):
+    monkeypatch.setattr(hessian, "WIDEST_MATRIX", 5)
+    problem = problem_of(*overlapping(200, 12))
+    assert (fit(problem, "newton").converged, fit(problem, "newton", l2=1).converged) == (False, True)

@@ -21,7 +21,7 @@ StopReason = Literal[
 
 UNRESOLVED = Notice(
     "not_converged",
-    "Double precision cannot confirm the minimum. Remove extreme values or nearly equal features, or raise l2.",
+    "Double precision cannot confirm the minimum. Remove extreme values or nearly equal features.",
 )
 
 

@@ -21,7 +21,7 @@ from lindisc.solvers.newton.passes import run_together
 from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import UNRESOLVED, Problem, Solution, Stopping, StopReason
 
-_PATH_TOLERANCE = 1e-7
+_PATH_TOLERANCE, _NO_LOSS = 1e-7, 1e-8
 _KEPT_SCORES_BYTES = 2**26
 _WIDE_ENOUGH_FOR_SINGLE = 100
 _ADVICE: dict[StopReason, str] = {
@@ -33,6 +33,11 @@ _NO_MINIMUM = Notice(
     "separable",
     "The classes are separable, so without a penalty the log loss has no minimum. The weights classify every "
     "training sample correctly, but their probabilities mean little. Set l2 above 0.",
+)
+_TOO_WIDE_TO_CHECK = Notice(
+    "not_converged",
+    "The objective has stopped falling, but with this many features and no penalty that does not prove its minimum. "
+    "Set l2 above 0.",
 )
 _NOT_UNIQUE = Notice(
     "rank_deficient",
@@ -149,6 +154,9 @@ def report(problem: Problem, method: Method, outcomes: Sequence[Outcome], loss: 
     notices = [Notice("not_converged", _ADVICE[reason])] if reason in _ADVICE else []
     if reason == "separated" and not loss.reaches_zero:
         notices.append(_NO_MINIMUM)
+    objective = sum(outcome.objective for outcome in outcomes)
+    if method.form == "diagonal" and not (notices or penalty[1:].all() or objective <= _NO_LOSS * method.total):
+        reason, notices = "stalled", [_TOO_WIDE_TO_CHECK]
     converged = not notices
     if converged and singular and not penalty.any():
         notices.append(_NOT_UNIQUE)
@@ -158,7 +166,7 @@ def report(problem: Problem, method: Method, outcomes: Sequence[Outcome], loss: 
     return Solution(
         design.to_caller(np.vstack([outcome.a for outcome in outcomes])),
         solver,
-        sum(outcome.objective for outcome in outcomes),
+        objective,
         converged,
         reason,
         iterations,
