@@ -85,7 +85,9 @@ class Check:
         multipliers, distance = nnls(system / np.linalg.norm(system, axis=0), right, maxiter=30 * len(strongest))
         binding = replace(hessian, values=triangle(hessian.values, constraints[None, strongest[multipliers > 0]]))
         direction = -binding.inverse(self.penalty, self.variance, self.offset).times(gradient)
-        return replace(verdict, gap=(distance**2 - present[strongest] @ present[strongest]) / 2, direction=direction)
+        return replace(
+            verdict, gap=float(distance**2 - present[strongest] @ present[strongest]) / 2, direction=direction
+        )
 
     def _terms(self, block: Block) -> tuple[Terms, Floats, Mask]:
         """With the (outputs, n) curvature, and where it is settled. For a softmax, that is rival by rival."""

@@ -79,8 +79,8 @@ def block_sums(loss: Loss, a: Floats, form: Form | None, precision: Precision, b
     sums = Sums.of(terms, block, Hessian.of(block, curvature, terms.probabilities, form, precision))
     if form != "exact":
         return sums
-    # A row with no curvature gives NaN, which `fmin` passes over.
-    return replace(sums, least_settled=float(np.fmin.reduce(terms.derivative**2 / curvature, None, initial=np.inf)))
+    ratios = np.divide(terms.derivative**2, curvature, out=np.full_like(curvature, np.inf), where=curvature > 0)
+    return replace(sums, least_settled=float(ratios.min()))
 
 
 def run_together(
