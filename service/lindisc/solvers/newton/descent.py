@@ -14,7 +14,7 @@ from lindisc.solvers.newton.design import Design
 from lindisc.solvers.newton.directions import Directions
 from lindisc.solvers.newton.hessian import Form, Hessian, Inverse, Precision, hessian_cells
 from lindisc.solvers.newton.line_search import search_line
-from lindisc.solvers.newton.optimality import Check
+from lindisc.solvers.newton.optimality import Check, Verdict
 from lindisc.solvers.newton.passes import Search, Sums, block_sums
 from lindisc.solvers.problem import Budget, StopReason
 
@@ -95,47 +95,52 @@ class Descent:
 
     def has_no_loss_left(self, penalty: Floats) -> bool:
         """Whether weights that are free of the penalty separate the rows."""
-        if not self.separated or penalty[1:].all():
-            return self.separated and not penalty.any()
-        return not penalty.any() or self.objective(penalty) < _AS_GOOD_AS_DIGITS_ALLOW * self.method.total
+        if not (self.separated and penalty.any()):
+            return self.separated
+        return not penalty[1:].all() and self.objective(penalty) < _AS_GOOD_AS_DIGITS_ALLOW * self.method.total
 
     def reach_minimum(self, tolerance: float, finish: Finish) -> Search[StopReason]:
-        """`minimise`, but convergence is claimed only once it has been checked."""
-        method, design, penalty, idle = self.method, self.method.design, self.method.penalty, 0
+        """`minimise` for the method's penalty, but convergence is claimed only once it has been checked."""
+        penalty, idle = self.method.penalty, 0
         for _ in range(_MOST_CHECKS):
             reason = yield from self.minimise(penalty, tolerance, finish)
-            value = self.objective(penalty)
             if finish == "rough" or reason not in ("gradient", "objective", "stalled"):
                 return reason
-            if reason == "stalled" and self.form == "per_class" and method.may_couple:
+            value, stalled = self.objective(penalty), reason == "stalled"
+            if stalled and self.form == "per_class" and self.method.may_couple:
                 self.form, finish = "exact", "confirmed"
                 yield from self.restart(self.a)
                 continue
-            if self._proved_gap <= max(tolerance, _NEAR_ENOUGH) * value or self.has_no_loss_left(penalty):
-                return "objective" if reason == "stalled" else reason
-            if reason != "stalled" and finish == "estimated" and self.form == "exact" and not self.singular:
-                return reason  # A sample has shown that there is no far row.
-            if method.budget.expired:
+            # An exact Hessian is left to estimate only where a sample has shown that there is no far row.
+            plain = finish == "estimated" and self.form == "exact" and not (stalled or self.singular)
+            if plain or self._proved_gap <= max(tolerance, _NEAR_ENOUGH) * value or self.has_no_loss_left(penalty):
+                return "objective" if stalled else reason
+            if self.method.budget.expired:
                 return "time_limit"
-            allowed = np.clip(10 * self._gap / value, *_CHECKED_GAPS) if self.form == "exact" else _NEAR_ENOUGH
-            vectors = penalty, design.variance, design.offset
-            factored = self._precision == "factored" or reason == "stalled"
-            verdict = yield from Check(self.loss, self.a, *vectors, self.form, factored, allowed * value).run(idle > 0)
-            assert verdict.sums.hessian is not None
-            self.sums, self.singular = verdict.sums, verdict.inverse.null is not None
-            self._precision = verdict.sums.hessian.precision
-            if verdict.gap <= max(allowed * value, min(10 * self._gap, tolerance * value)):
+            verdict = yield from self._check(value, tolerance, stalled, blocked=idle > 0)
+            if verdict is not None:
+                self._unit_steps = False
+                yield from self._step(verdict.direction, penalty, value, -2 * verdict.gap, measure=True)
+                idle = 0 if self.objective(penalty) < value - min(verdict.gap / 100, 1e-6 * value) else idle + 1
+                if idle > 3:
+                    break
+            elif self.form == "diagonal" and penalty[1:].all() and reason == "objective" and tolerance:
                 # A diagonal cannot show a weak direction, so where the penalty can prove the minimum, it must.
-                if self.form != "diagonal" or not penalty[1:].all() or reason != "objective" or not tolerance:
-                    return "objective" if reason == "stalled" else reason
                 tolerance = tolerance * 1e-3 if tolerance > _ROUNDING else 0
-                continue
-            self._unit_steps = False
-            yield from self._step(verdict.direction, penalty, value, -2 * verdict.gap, measure=True)
-            idle = 0 if self.objective(penalty) < value - min(verdict.gap / 100, 1e-6 * value) else idle + 1
-            if idle > 3:
-                break
+            else:
+                return "objective" if stalled else reason
         return "stalled"
+
+    def _check(self, value: float, tolerance: float, stalled: bool, blocked: bool) -> Search[Verdict | None]:
+        """None if this point, whose objective is `value`, is the minimum."""
+        design, (low, high) = self.method.design, _CHECKED_GAPS if self.form == "exact" else (_NEAR_ENOUGH,) * 2
+        allowed = min(max(10 * self._gap, low * value), high * value)
+        vectors, factored = (self.method.penalty, design.variance, design.offset), self._precision == "factored"
+        verdict = yield from Check(self.loss, self.a, *vectors, self.form, factored or stalled, allowed).run(blocked)
+        assert verdict.sums.hessian is not None
+        self.sums, self._precision = verdict.sums, verdict.sums.hessian.precision
+        self.singular = verdict.inverse.null is not None
+        return None if verdict.gap <= max(allowed, min(10 * self._gap, tolerance * value)) else verdict
 
     def minimise(self, penalty: Floats, tolerance: float, finish: Finish) -> Search[StopReason]:
         """Until the objective seems within the share `tolerance` of its minimum, or the loss has none to speak of."""

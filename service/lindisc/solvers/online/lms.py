@@ -75,9 +75,10 @@ def train_lms(
                 reason = "stalled" if goal is None else "objective"
             else:
                 reason = history.limit_reached(max_iterations)
-    if steps.schedule != "automatic" and objective > BLOW_UP * (first + at_zero):
+    blew_up = objective > BLOW_UP * (first + at_zero)
+    if blew_up and steps.schedule != "automatic":
         raise steps.diverged(ADVICE)
-    if steps.schedule == "automatic" and objective >= first * (1 - 1e-12):
+    if blew_up or (steps.schedule == "automatic" and reason == "objective" and objective >= first * (1 - 1e-12)):
         # Nothing was learnt, as in XOR or beside a far row, and what is left of the jitter must not decide the labels.
         a, objective = start, first
 
