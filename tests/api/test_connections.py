@@ -3,12 +3,25 @@
 import json
 import resource
 import sys
+import time
 from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
-from tests.api.running import ENDLESS, FLIPPED, LINE, connected, head, jobs, metric, posted, reply_on, slots_taken
+from tests.api.running import (
+    ENDLESS,
+    FLIPPED,
+    LINE,
+    connected,
+    head,
+    job_processes,
+    jobs,
+    metric,
+    posted,
+    reply_on,
+    slots_taken,
+)
 from tests.server import Server, refused, succeeded, wait_until
 
 WITH_1024_DESCRIPTORS = ("sh", "-c", 'ulimit -n 1024 && exec "$@"', "sh", sys.executable, "-m", "lindisc")
@@ -73,10 +86,29 @@ def test_2000_idle_connections_keep_nobody_out(strict, sent):
     assert metric(strict, "lindisc_request_duration_seconds_count", status="500") == 0
 
 
+def test_a_slow_upload_that_keeps_the_pace_is_served(strict):
+    def pieces():
+        yield b"x,y\n"
+        for _ in range(8):
+            time.sleep(0.2)
+            yield b"1,a\n" * 20_000
+
+    assert succeeded(strict.put("/datasets/slow", content=pieces()))["rows"] == 160_000
+
+
+def test_when_every_connection_is_at_work_a_new_one_is_told_to_retry(tmp_path):
+    with Server(tmp_path, "--max-connections", 1) as server:
+        with connected(server, posted("/train/mse", LINE | {"options": ENDLESS})):
+            wait_until(lambda: job_processes(server))
+            with connected(server) as late:
+                response = reply_on(late)
+        assert (response.status, response.headers["Retry-After"]) == (503, "2")
+
+
 def test_hanging_up_cancels_a_training_whether_it_runs_or_waits(strict):
     unwanted = FLIPPED | {"alias": "live", "options": ENDLESS | {"time_limit": 2}}
     before = metric(strict, "lindisc_models")
-    with connected(strict, posted("/train/mse", unwanted)):
+    with connected(strict, posted("/train/mse", unwanted) + head("GET", "/health")):
         wait_until(lambda: jobs(strict, "training"))
     wait_until(lambda: not jobs(strict, "training", "admitted"))
     with slots_taken(strict, 1):
@@ -91,8 +123,9 @@ def test_hanging_up_cancels_a_training_whether_it_runs_or_waits(strict):
 
 def test_hanging_up_cancels_an_upload_that_was_sent_whole(strict):
     kept, table = strict.upload("wanted", b"x,y\n1,a\n5,b\n"), b"x,y\n" + b"1.5,a\n" * 3_000_000
+    before = metric(strict, "lindisc_request_duration_seconds_count", operation="uploadDataset")
     with connected(strict, head("PUT", "/datasets/wanted", f"Content-Length: {len(table)}") + table):
         pass
-    wait_until(lambda: metric(strict, "lindisc_request_duration_seconds_count", operation="uploadDataset") >= 2)
+    wait_until(lambda: metric(strict, "lindisc_request_duration_seconds_count", operation="uploadDataset") > before)
     wait_until(lambda: not jobs(strict, "general", "admitted"))
     assert succeeded(strict.get("/datasets/wanted")) == kept

@@ -38,7 +38,7 @@ class Ledger:
         self.targets = [server.train(**LINE)["id"] for _ in range(7)]
         self.pointed = self.pointing = succeeded(server.put("/aliases/live", json={"model": self.targets[0]}))["model"]
         self.learnt = server.train(**LINE, alias="stream")["class_totals"][0]
-        self.unanswered_updates = 0
+        self.unanswered = None
 
     def train(self, number):
         samples = {**LINE, "samples": [[1], [2], [4], [5 + number]]}
@@ -49,10 +49,12 @@ class Ledger:
             self.queued.append(model["id"])
 
     def update(self, number):
-        self.unanswered_updates = 1
+        self.unanswered = self.unanswered or f"update {self.learnt}"
         sample = {"samples": [[1]], "labels": ["a"], "replace": True}
-        acknowledged(self.server.post("/models/stream/update", json=sample))
-        self.learnt, self.unanswered_updates = self.learnt + 1, 0
+        acknowledged(
+            self.server.post("/models/stream/update", json=sample, headers={"Idempotency-Key": self.unanswered})
+        )
+        self.learnt, self.unanswered = self.learnt + 1, None
 
     def move(self, number):
         self.pointing = self.targets[(self.targets.index(self.pointed) + 1) % len(self.targets)]
@@ -66,10 +68,12 @@ class Ledger:
             assert succeeded(self.server.get(f"/models/{self.queued.pop()}"))["status"] in ("ready", "failed")
         pointed = self.server.predict("live", samples=[[1]])["model"]
         assert pointed in (self.pointed, self.pointing)
+        if self.unanswered:  # Sent again with its key, it counts once whether or not it had been stored.
+            self.update(0)
         stream = succeeded(self.server.get("/models/stream"))
-        assert stream["class_totals"][0] - self.learnt in (0, self.unanswered_updates)
+        assert stream["class_totals"][0] == self.learnt
         assert stream["parent"] is None or self.server.get(f"/models/{stream['parent']}").status_code == 404
-        self.pointed, self.learnt = pointed, stream["class_totals"][0]
+        self.pointed = pointed
 
 
 def write_until_killed(write, counts):
@@ -111,7 +115,7 @@ def check_database(server):
         assert database.pragma("integrity_check") == "ok"
         assert not database.execute("PRAGMA foreign_key_check").fetchall()
         assert not database.execute("SELECT id FROM models WHERE status IN ('queued', 'training')").fetchall()
-        stateless = "SELECT id FROM models WHERE status = 'ready' AND id NOT IN (SELECT model FROM model_state)"
+        stateless = "SELECT id FROM models WHERE status = 'ready' AND id NOT IN (SELECT model FROM model_arrays WHERE path ->> 0 = 'state')"
         assert not database.execute(stateless).fetchall()
 
 

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any, cast
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from lindisc.api.problems import problem
 
@@ -64,6 +64,7 @@ class Connection(HttpToolsProtocol):
         self._framing = 0
         """Bytes in a row that were neither a whole head nor a part of a body."""
         self._received = self._unsent = 0
+        self._answering: RequestResponseCycle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -74,6 +75,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
+        self.cycle = self._answering or self.cycle  # uvicorn tells only one request, and those behind it never start.
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -136,6 +138,10 @@ class Connection(HttpToolsProtocol):
         if self._in_body:
             self._in_body = False
             super().on_message_complete()
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        self._answering = cycle
+        super()._start_asgi_task(cycle, app)
 
     def on_response_complete(self) -> None:
         self._since = monotonic()
