@@ -195,6 +195,7 @@ def _check_size(name: str, able: Capabilities, samples: TrainingSet, max_feature
         )
         raise TooLarge("too_many_features", message)
     if encoding.listed and encoding.width > len(encoding.terms):
+        refuse_repeats(encoding.names, "/pairs")
         refuse_repeats(encoding.feature_names, "/features")
     if memory <= 0:
         raise TooLarge("memory_limit", "The samples leave nothing of --memory-limit. Upload them as a dataset.")

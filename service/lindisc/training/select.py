@@ -82,7 +82,7 @@ def select(samples: TrainingSet, options: AutoOptions, budget: Budget, stage: St
     assert best is not None
     trials = [trial.model_copy(update={"chosen": trial.name == best.name}) for trial in trials]
     best, kept = search.finished(best)
-    sharpness = held_out.get(best.name, best.sharpness)
+    sharpness = replace(best.sharpness, factor=held_out.get(best.name, best.sharpness).factor)
     chosen, coefficients, errors = _in_own_terms(samples, best, kept, sharpness)
     solution = _solution(coefficients, best, search, budget)
     classifier = balanced(samples, replace(chosen.classifier(coefficients), standard_errors=errors))
@@ -122,7 +122,7 @@ def _in_own_terms(
     samples: TrainingSet, candidate: Candidate, kept: Sequence[int], sharpness: Sharpness
 ) -> tuple[TrainingSet, Floats, Floats]:
     """The kept terms, with straight curves as numbers; their (scores, 1 + d) coefficients; and their errors."""
-    weights = sharpness.applied(candidate.fit.weights, samples.class_totals, samples.plan.coding)
+    weights = sharpness.applied(candidate.fit.weights)
     all_errors, encoding = sharpness.factor * candidate.fit.standard_errors(), candidate.encoding
     bias, terms, parts, errors = weights[0], [], [], []
     for index in kept:

@@ -30,8 +30,9 @@ def proposed_pairs(encoding: Encoding, fit: AdditiveFit, scores: Block, rows: in
     asked = [set(map(title, term["sides"])) for term in encoding.terms if "sides" in term]
     for one, other in likely_pairs(evidence):
         (first, rows_axis), (second, columns_axis) = tested[one], tested[other]
-        if {title(first), title(second)} not in asked:
-            yield pair_term(first, second), replace(rows_axis.axis, across=columns_axis.axis)
+        term = pair_term(first, second)
+        if {title(first), title(second)} not in asked and term["name"] not in encoding.names:
+            yield term, replace(rows_axis.axis, across=columns_axis.axis)
 
 
 def _sides(encoding: Encoding, knots: int) -> Iterator[tuple[Side, CoarseAxis]]:

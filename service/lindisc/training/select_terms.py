@@ -27,7 +27,7 @@ _ROUNDS = 3
 _MOST_VALUES, _ROWS_PER_VALUE = 128, 20
 """A number with few values, each in many rows, has a knot at each."""
 _MOST_TREND_KNOTS = 400
-_MOST_PAIRS = 30
+_MOST_PAIRS = 50
 _CURVES_COST, _PAIR_COST = 2.0, 1.0
 """In the sum of log losses: about how much learning their variances, or being picked, flatters the left-out scores."""
 

@@ -31,6 +31,7 @@ from lindisc.tables.samples import SamplePiece, no_samples
 from lindisc.training.columns import ColumnChoice
 from lindisc.training.fit import Fit, finite, keeps_probabilities
 from lindisc.training.learn import budget_for
+from lindisc.training.monotone import has_direction
 from lindisc.training.prepare import check_margins
 from lindisc.training.report import CURVATURE, finished
 from lindisc.training.review import review
@@ -65,7 +66,9 @@ def _stored_update(context: Context, name: str, request: UpdateRequest, matrix: 
 
 def _refusal(parent: Model, criterion: Criterion[Any], options: Options, classifier: Classifier) -> InvalidInput:
     solver = f" with solver {parent.options['solver']}" if "solver" in parent.options else ""
-    if criterion.state_shapes(options, classifier.encoding.width, classifier.coding):
+    if has_direction(classifier.encoding):
+        reason = "an update would not keep a curve increasing or decreasing"
+    elif criterion.state_shapes(options, classifier.encoding.width, classifier.coding):
         reason = "its moments were too large to keep, or too ill-conditioned to stand for its samples"
     else:
         reason = "its weights depend on every sample, which a model does not keep"

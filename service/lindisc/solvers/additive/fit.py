@@ -26,6 +26,8 @@ _TOLERANCE, _LAST_TOLERANCE = 2e-3, 2e-5
 """How far above its minimum the objective may stay, as a share of it."""
 _LAST_ROUNDS, _SETTLED = 3, 0.01
 """The Hessian is measured again while a round still gains that share of the objective."""
+_MOST_WEIGHT = 20
+"""Of a left-out sample, so that no single one decides."""
 _NEGLIGIBLE = 1e-3
 """The share of the objective that a dropped term may cost."""
 
@@ -183,4 +185,5 @@ def _left_out(
     scores -= (
         found.residuals / copies_each * (joint / np.maximum(1 - found.curvatures / copies_each * joint, 0.02) + others)
     )
-    return [Block(DenseMatrix(scores), block.classes, block.weights)]
+    heard = block.weights if copies or block.weights is None else np.minimum(block.weights, _MOST_WEIGHT)
+    return [Block(DenseMatrix(scores), block.classes, heard)]

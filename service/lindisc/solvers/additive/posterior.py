@@ -91,7 +91,8 @@ class Curvature:
 
 def _hessians(weights: Floats, coding: Coding, projection: Projection, size: int, block: Block) -> Floats:
     curvatures = Likelihood.of(scores_of(block, weights), block, coding).curvatures.T
-    roots, felt = np.sqrt(curvatures, dtype=np.float32), curvatures > 0.01 * curvatures.mean(axis=1, keepdims=True)
+    doubts = curvatures if block.weights is None else curvatures / block.weights
+    roots, felt = np.sqrt(curvatures, dtype=np.float32), doubts > 0.01 * doubts.mean(axis=1, keepdims=True)
     hessians = np.zeros((len(curvatures), size, size))
     for rows, values in projection(block.x):
         values[:, 0] = 1

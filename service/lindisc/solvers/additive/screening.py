@@ -18,6 +18,8 @@ from lindisc.solvers.problem import Problem
 _WAVES, _CONTRASTS = 3, 6
 """The shapes that are tested of a number, and of a category."""
 _LEAST_EVIDENCE, _ENOUGH_EVIDENCE = 0.0, 3.5
+_DOUBT = 8
+"""Pairs that are taken not to act, beside the real ones, so that the only pair of two columns needs evidence too."""
 _VARIANCES = (0.003, 0.02, 0.15, 1.0)
 """The sizes of effect that are tested, in squared log odds."""
 
@@ -40,7 +42,7 @@ def likely_pairs(evidence: Floats) -> list[tuple[int, int]]:
     first, second = np.triu_indices(len(evidence), 1)
     order = np.argsort(-evidence[first, second], kind="stable")
     ranks = np.arange(1, len(order) + 1)
-    needed = np.clip(0.5 + np.log((len(order) + 1 - ranks) / ranks), _LEAST_EVIDENCE, _ENOUGH_EVIDENCE)
+    needed = np.clip(0.5 + np.log((len(order) + _DOUBT - ranks) / ranks), _LEAST_EVIDENCE, _ENOUGH_EVIDENCE)
     (passed,) = np.nonzero(evidence[first, second][order] > needed)
     kept = order[: passed.max(initial=-1) + 1]
     return list(zip(first[kept].tolist(), second[kept].tolist(), strict=True))

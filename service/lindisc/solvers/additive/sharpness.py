@@ -19,6 +19,8 @@ _PRECISION = 1.0
 class Sharpness:
     factor: float
     """The best multiple of the scores' distance from those that only know the classes' shares."""
+    origin: Floats
+    """Those scores."""
     log_loss: float
     """With that factor, per unit of weight."""
 
@@ -33,10 +35,10 @@ class Sharpness:
             return float(loss) + _PRECISION * logarithm**2 / 2
 
         best = minimize_scalar(objective, bounds=(np.log(_LEAST), np.log(_MOST)), options={"xatol": 0.01})
-        return Sharpness(float(np.exp(best.x)), float((best.fun - _PRECISION * best.x**2 / 2) / totals.sum()))
+        return Sharpness(float(np.exp(best.x)), origin, float((best.fun - _PRECISION * best.x**2 / 2) / totals.sum()))
 
-    def applied(self, weights: Floats, class_totals: Floats, coding: Coding) -> Floats:
+    def applied(self, weights: Floats) -> Floats:
         """`weights` has the bias first."""
         scaled = self.factor * weights
-        scaled[0] += (1 - self.factor) * log_odds(class_totals, coding)
+        scaled[0] += (1 - self.factor) * self.origin
         return scaled
