@@ -33,7 +33,12 @@ def suspicions(samples: TrainingSet, classifier: Classifier, found: Review) -> l
         # A term with a weight for every few rows can fit any labels.
         narrow = 5 * classifier.encoding.widths[strongest] <= samples.count
         for name, column, is_narrow in zip(names, values.x.to_array().T, narrow, strict=True):
-            if nearly_perfect and is_narrow and _tells_the_classes(column, values.classes):
+            if (
+                nearly_perfect
+                and is_narrow
+                and name in classifier.inputs
+                and _tells_the_classes(column, values.classes)
+            ):
                 message = (
                     f"Column {quoted(name)} alone gives the label away. If it is only known once the label is, name "
                     "it in `exclude`."

@@ -28,6 +28,8 @@ _LAST_ROUNDS, _SETTLED = 3, 0.01
 """The Hessian is measured again while a round still gains that share of the objective."""
 _MOST_WEIGHT = 20
 """Of a left-out sample, so that no single one decides."""
+_EVIDENCE = 2.0
+"""The log Bayes factor above which a term stays, however little it does."""
 _NEGLIGIBLE = 1e-3
 """The share of the objective that a dropped term may cost."""
 
@@ -93,13 +95,13 @@ class AdditiveFit:
         self._hold_monotone()
 
     def useless(self, terms: Sequence[Sequence[Basis]]) -> list[int]:
-        """The terms without which the samples are likelier, and which would not be missed, even all together."""
+        """The terms for which the samples give little evidence, and which would not be missed, even all together."""
         if not terms:
             return []
         positions = list(map(self._positions, terms))
         costs, evidence = np.transpose([self.posterior.against_zero(self.coefficients, each) for each in positions])
         allowed = _NEGLIGIBLE * self.objective
-        doubtful = [int(index) for index in costs.argsort() if evidence[index] < 1e-3 and costs[index] < allowed]
+        doubtful = [int(index) for index in costs.argsort() if evidence[index] < _EVIDENCE and costs[index] < allowed]
         # Of two columns that say the same, each alone would not be missed. Halving finds such a case in few tries.
         found, cost, pending = list[int](), 0.0, [doubtful] if doubtful else []
         while pending:
