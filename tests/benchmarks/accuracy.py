@@ -1,4 +1,4 @@
-"""Training and cross-validated error of every criterion with default options, beside scikit-learn's classifiers."""
+"""Training and cross-validated error of every named criterion with default options, beside scikit-learn's classifiers."""
 
 import argparse
 import json
@@ -69,7 +69,7 @@ def main():
         def of_peer(peer):
             return lambda x, labels, unseen: make_pipeline(StandardScaler(), peer).fit(x, labels).predict(unseen)
 
-        methods = {f"`{name}`": of_ours(name) for name in CRITERIA} | {
+        methods = {f"`{name}`": of_ours(name) for name in CRITERIA if name != "auto"} | {
             name: of_peer(peer) for name, peer in PEERS.items()
         }
         print("\n## Per cent wrong: training / cross-validated\n")
