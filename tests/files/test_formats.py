@@ -38,7 +38,7 @@ def cell_xml(place, value):
     return "" if value is None else f'<c r="{place}" t="{kind}"><v>{int(value) if kind == "b" else value}</v></c>'
 
 
-def workbook(extra="", **sheets):
+def workbook(extra="", merged=(), **sheets):
     relations = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     with zipfile.ZipFile(sink := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         listed = "".join(f'<sheet name="{name}" sheetId="1" r:id="{name}"/>' for name in sheets)
@@ -50,13 +50,15 @@ def workbook(extra="", **sheets):
             for name in sheets
         )
         archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        merges = "".join(f'<mergeCell ref="{area}"/>' for area in merged)
         for name, rows in sheets.items():
             body = "".join(
                 f'<row r="{line}">{"".join(cell_xml(f"{chr(66 + at)}{line}", v) for at, v in enumerate(row))}</row>'
                 for line, row in enumerate(rows, 1)
             )
             archive.writestr(
-                f"xl/worksheets/{name}.xml", f"<worksheet><sheetData>{body}{extra}</sheetData></worksheet>"
+                f"xl/worksheets/{name}.xml",
+                f"<worksheet><sheetData>{body}{extra}</sheetData><mergeCells>{merges}</mergeCells></worksheet>",
             )
     return sink.getvalue()
 
@@ -137,6 +139,16 @@ def test_a_spreadsheet_error_is_a_stray_cell(read):
     assert (column.type, column.missing, column.problem_row) == ("mixed", 1, 3)
     assert "(line 5)" in column.problem
     assert "#DIV/0!" in column.problem
+
+
+def test_merged_titles_names_and_cells(read):
+    rows = [["Report"], ["n", "size", None, "y"], [None, "a", "b"], [1, 2, None, "u"], [2, 3, 4], [3, 5, 6, "v"]]
+    book = workbook(merged=["B1:E1", "B2:B3", "C2:D2", "E2:E3", "C4:D4", "E4:E5"], Data=rows)
+    assert read(book).values == {"n": [1, 2, 3], "a": [2, 3, 5], "b": [2, 4, 6], "y": ["u", "u", "v"]}
+
+
+def test_a_date_past_any_calendar_can_be_shown(read):
+    assert read(arrow(pa.table({"at": pa.array([2**62, 0], pa.timestamp("s"))}))).texts("at")[1] == "1970-01-01"
 
 
 def test_several_tables_need_sheet(read):

@@ -1,9 +1,14 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from lindisc.datasets.first_format import upgraded_columns
+from lindisc.tables.readers.stored import stored_extents
 from lindisc.tables.sources import MatrixSource, RecordSource
+from lindisc.tables.table import Column
+from tests.files.test_formats import arrow
 
 ROWS = range(60)
 SENTENCES = [f"my card number {n} has not arrived yet" for n in ROWS]
@@ -38,3 +43,13 @@ def test_every_form_gives_a_column_the_same_role(read, name, cells, role):
     assert RecordSource(records, None).columns((name,))[0].role == role
     if not isinstance(cells[0], str):
         assert MatrixSource(np.array(cells, float)[:, None], [name]).columns((name,))[0].role == role
+
+
+def test_a_dataset_in_stored_format_1_gets_roles_and_marks(tmp_path):
+    table = pa.table({"column_1": [0.0, 1.0, 1.0] * 4, "order_id": np.arange(12.0), "note": SENTENCES[:12]})
+    (path := tmp_path / "table.arrow").write_bytes(arrow(table.replace_schema_metadata({"decimal": ","})))
+    columns = [Column("column_1", "integer"), Column("order_id", "integer")]
+    columns.append(Column("note", "text", distinct=12, examples=SENTENCES[:5]))
+    upgraded = upgraded_columns(columns, stored_extents(path, table.column_names, None), path)
+    assert [column.role for column in upgraded] == ["index", "identifier", "prose"]
+    assert [column.spelling for column in upgraded] == [{"decimal": ","}, {"decimal": ","}, None]

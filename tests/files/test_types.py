@@ -129,6 +129,11 @@ def test_labels_are_spelt_as_cell_text_spells_them(read):
     assert result.numbers("b") == [1, 0, None]
 
 
+def test_codes_that_look_like_grouped_numbers_keep_their_text(read):
+    addresses = ["192.168.100.200", "10.0.0.1", "172.160.101.201"]
+    assert read("ip,y\n" + "".join(f"{address},a\n" for address in addresses)).texts("ip") == addresses
+
+
 def test_records_with_absent_keys_and_nested_values():
     a, b, c = judge_records([{"a": 1, "b": 2}, {"b": [1]}, {"a": 2}], ["a", "b", "c"])
     assert (a.type, a.missing, b.type, b.problem_row, c.type) == ("integer", 1, "unsupported", 2, "empty")

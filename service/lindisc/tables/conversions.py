@@ -47,11 +47,14 @@ class Spellings:
     def own(self, name: str) -> Spelling:
         return Spelling.of(self.judged(name).spelling)
 
+    def in_training(self, name: str) -> Spelling:
+        return self.own(name) if self._learnt is None else Spelling.of(self._learnt.get(name))
+
     def of(self, name: str) -> Spelling:
-        if self._learnt is None:
-            return self.own(name)
-        learnt = self._learnt.get(name)
-        return Spelling.of(learnt if self._given is PLAIN else {**(learnt or {}), **(self._given.as_json() or {})})
+        spelling = self.in_training(name)
+        if self.is_training or self._given is PLAIN:
+            return spelling
+        return Spelling.of((spelling.as_json() or {}) | (self._given.as_json() or {}))
 
     @property
     def are_plain(self) -> bool:
@@ -125,13 +128,13 @@ def _parsed(codes: Integers, levels: Strings, names: Sequence[str], spelling: Sp
 
 def as_texts(batch: Batch, name: str, spellings: Spellings) -> Texts:
     """Of a batch of one column."""
-    spelling, column = spellings.of(name), spellings.judged(name)
+    spelling, trained, column = spellings.of(name), spellings.in_training(name), spellings.judged(name)
 
     def spell(levels: Strings) -> list[str | None]:
         texts = [cell_text(level, spelling) for level in levels.to_list()]
         # 2.0 is the level 2, and TRUE the level true, only in a column that training found to hold nothing else.
         is_typed = spellings.is_training and column.type in ("number", "integer", "boolean") and not column.verbatim
-        return list(_typed_levels(texts, spelling)) if is_typed or (spelling.decimal and not spelling.unit) else texts
+        return list(_typed_levels(texts, spelling)) if is_typed or (trained.decimal and not trained.unit) else texts
 
     return _levels(batch, column, spell, spelling)
 

@@ -85,9 +85,8 @@ def date_of_number(number: float) -> float | None:
 
 def date_text(seconds: float) -> str:
     """A typed date as the name of a level."""
-    return (
-        str(np.datetime64(round(seconds * 1000), "ms")).replace("T", " ").removesuffix(".000").removesuffix(" 00:00:00")
-    )
+    moment = np.datetime64(round(min(max(seconds, -1e15), 1e15) * 1000), "ms")
+    return str(moment).replace("T", " ").removesuffix(".000").removesuffix(" 00:00:00")
 
 
 def _days(parts: dict[str, str], day_first: bool | None) -> int | None:

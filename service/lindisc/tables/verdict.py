@@ -173,7 +173,7 @@ class Verdict:
         found = _type_of(evidence, numbers - len(strays), minimum, maximum, whole)
         is_quoted, missing = index in self._tally.quoted, self._tally.rows - evidence.present
         column = Column(name, evidence.declared.type or found, missing)
-        column.spelling = self._spelling(evidence, decimal, found in ("number", "integer", "mixed", "empty"))
+        column.spelling = self._spelling(evidence, decimal, found in ("number", "integer", "empty"))
         distinct = min(evidence.variety.distinct, evidence.present) or None
         if column.type in ("number", "integer"):
             column.verbatim = is_quoted or evidence.with_unit > 0 or (whole and evidence.counts[DIGITS] > 0)

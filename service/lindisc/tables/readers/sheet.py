@@ -27,7 +27,7 @@ _NEAR = 26 * 100_000
 _FAR_CELL = re.compile(rb""" r=["']((?:[A-Za-z]{2,3}[0-9]|[A-Za-z][0-9]{6})[0-9]*+)["'][^<>]*+(?<!/)><(?!/)""")
 """A cell that holds something, past the first 26 columns or 99,999 rows. An empty one may have a style anywhere."""
 _SHARED_STRING = re.compile(rb""" t=["']s["'][^<>]*+><(?:\w+:)?v>([0-9]{1,9})<""")
-_NO_MISSING_WORDS = Spelling(missing=())
+_AS_WRITTEN = Spelling(missing=())
 
 
 def open_sheet(path: Path, request: ReadRequest) -> OpenFile:
@@ -41,26 +41,22 @@ def open_sheet(path: Path, request: ReadRequest) -> OpenFile:
     except (CalamineError, OverflowError) as error:
         raise damaged(_WHAT, error) from None
     top, left = sheet.start or (0, 0)
-    lines = [
-        line for line, row in enumerate(grid, top + 1) if line > (options.skip_rows or 0) and any(map(_is_filled, row))
+    rows = [row for row in range(max((options.skip_rows or 0) - top, 0), len(grid)) if any(map(_is_filled, grid[row]))]
+    areas = [
+        (grid[first - top : last - top + 1], first + 1, slice(start - left, min(end - left + 1, sheet.width)))
+        for (first, start), (last, end) in merged
+        if 0 <= first - top < len(grid) and 0 <= start - left < sheet.width
     ]
-    head = [
-        Row(line, [cell_text(cell, _NO_MISSING_WORDS) or "" for cell in grid[line - top - 1]])
-        for line in lines[:HEAD_ROWS]
-    ]
+    for spanned, _, columns in areas:
+        for cells in spanned:
+            cells[columns.start] = spanned[0][columns.start]
+    head = [Row(top + row + 1, [cell_text(cell, _AS_WRITTEN) or "" for cell in grid[row]]) for row in rows[:HEAD_ROWS]]
     layout = find_layout(head, request)
-    lines = lines[lines.index(layout.body[0].line) :]
-    for (first_row, first_column), (last_row, last_column) in merged:
-        row, column = first_row - top, first_column - left
-        if first_row + 1 < lines[0] <= last_row + 1 or not (0 <= row < len(grid) and 0 <= column < sheet.width):
-            continue
-        if first_row + 1 >= lines[0]:
-            for cells in grid[row : last_row - top + 1]:
-                cells[column : last_column - left + 1] = [grid[row][column]] * len(
-                    cells[column : last_column - left + 1]
-                )
-        elif layout.header and first_row + 1 < head[len(head) - len(layout.body) - 1].line == last_row + 1:
-            layout.names[column] = str(grid[row][column] or "")  # A name that spans the two rows of a header.
+    # Only now across, since a merged title would look like a full row.
+    for spanned, line, columns in areas:
+        for cells in spanned if line >= layout.body[0].line else ():
+            cells[columns] = [cells[columns.start]] * (columns.stop - columns.start)
+    lines = [top + row + 1 for row in rows if top + row + 1 >= layout.body[0].line]
 
     def batch(some: Sequence[int]) -> Batch:
         columns = list(zip(*(grid[line - top - 1] for line in some), strict=True))
