@@ -10,7 +10,7 @@ import pytest
 from tests.documents import ROOT, aimed_at, code_blocks
 from tests.server import Server
 
-START, TEST, POINTS, FILE, COMMANDS = (text for _, text in code_blocks("../README.md"))
+START, TEST, FILE, COMMANDS, POINTS = (text for _, text in code_blocks("../README.md"))
 
 
 def test_the_examples_run_as_written(tmp_path):

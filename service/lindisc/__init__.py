@@ -1,3 +1,3 @@
 """Train and score linear discriminants over HTTP."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

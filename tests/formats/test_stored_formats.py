@@ -34,7 +34,8 @@ def test_a_stored_folder_and_its_exports_open(tmp_path, version):
         assert holds(succeeded(server.get("/datasets/orchard")), expected["dataset"])
         for alias, stored in expected["models"].items():
             model = succeeded(server.get(f"/models/{alias}"))
-            assert holds(model, stored["export"]["model"])
+            assert holds(succeeded(server.get(f"/models/{alias}/export"))["model"], stored["export"]["model"])
+            assert not model["weights"] or holds(model, stored["export"]["model"])
             assert server.evaluate(alias, dataset="orchard")["confusion_matrix"] == model["report"]["confusion_matrix"]
             for copy in (model, succeeded(server.post("/models/import", json=stored["export"]))):
                 reply = server.predict(copy, records=expected["probe"], probabilities=True)
