@@ -43,6 +43,9 @@ class Encoding:
         """Of each encoder's features."""
         self.cells = sum(encoder.cells for encoder in self.encoders)
         self.cells_per_byte = max(encoder.cells_per_byte for encoder in self.encoders)
+        self.limited_width = sum(encoder.limited_width for encoder in self.encoders)
+        # A summary has numbers for every feature, so a block holds at least as many cells.
+        self._least_rows = int((self.width - self.limited_width) / max(self.cells, 1))
         self.listed = all(encoder.listed for encoder in self.encoders)
         self.kinds = self._kinds()
         """How each input column is read."""
@@ -130,15 +133,14 @@ class Encoding:
 
     def blocks(self, frame: Frame, oddities: Oddities, outputs: int) -> Iterator[tuple[slice, list[Matrix]]]:
         """Each block of rows, with its parts. Each row will get `outputs` numbers."""
-        parts, size = self.parts(frame, oddities), block_rows(max(int(self.cells), outputs))
-        # A summary has numbers for every feature, so a block holds at least as many cells.
-        size = max(size, int(self.width / max(self.cells, 1)))
-        # Part of a file's piece is not contiguous, and products would copy it.
+        size = 1 if frame.count == 1 else max(block_rows(max(int(self.cells), outputs)), self._least_rows)
+        # Taking a part of a file's piece copies it.
         if frame.count <= 3 * size:
-            yield slice(0, frame.count), parts
-        else:
-            for low in range(0, frame.count, size):
-                yield slice(low, low + size), [part.take(slice(low, low + size)) for part in parts]
+            yield slice(0, frame.count), self.parts(frame, oddities)
+            return
+        for low in range(0, frame.count, size):
+            rows = np.arange(low, min(low + size, frame.count))
+            yield slice(low, low + size), self.parts(frame.take(rows), oddities)
 
     def joined(self, parts: Sequence[Matrix], dense: bool) -> Matrix:
         if len(parts) == 1:

@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 LIGHT_PRODUCTS = 2**18
 """Up to this many, `times` does without SciPy, so that light scoring never loads it."""
-_LONG_ROW = 32
-"""Cells, from which one row is quicker as a dense product."""
 
 
 @dataclass(frozen=True)
@@ -89,10 +87,9 @@ class CompressedMatrix:
 
     def times(self, weights: Reals) -> Floats:
         if len(self.indptr) == 2:
-            return np.dot(self.values[None].astype(np.float64, copy=False), weights[self.indices])
+            chosen = weights.take(self.indices, axis=0).astype(np.float64, copy=False)
+            return np.dot(self.values[None].astype(np.float64, copy=False), chosen)
         if "_scipy" not in vars(self) and self.stored * weights.shape[1] <= LIGHT_PRODUCTS:
-            if self.shape[0] == 1 and self.stored > _LONG_ROW:
-                return self.values.astype(np.float64)[None] @ weights.take(self.indices, axis=0).astype(np.float64)
             products = np.multiply(weights[self.indices], self.values[:, None], dtype=np.float64)
             sums, filled = np.zeros((self.shape[0], weights.shape[1])), self.counts > 0
             sums[filled] = np.add.reduceat(products, self.indptr[:-1][filled])

@@ -65,11 +65,10 @@ class Classifier:
         self, frame: Frame, encoding: Encoding, oddities: Oddities, explain: bool = False
     ) -> Iterator[tuple[slice, list[Matrix], Floats]]:
         """For each block of rows, each encoder's features and the scores. `encoding` has the frame's names."""
-        outputs = (
-            len(self.bias) * max(len(encoding.terms), int(encoding.cells * encoding.listed))
-            if explain
-            else len(self.classes)
-        )
+        # An unseen value fills a cell for each level.
+        outputs = max(len(self.classes), encoding.limited_width)
+        if explain:
+            outputs = len(self.bias) * max(len(encoding.terms), outputs)
         for rows, parts in encoding.blocks(frame, oddities, outputs):
             yield rows, parts, check_finite(self.scores(parts), frame, rows.start)
 
@@ -79,10 +78,9 @@ class Classifier:
 
     def scores(self, parts: Sequence[Matrix]) -> Floats:
         """(n, discriminants)."""
-        scores, *others = (part.times(weights) for part, weights in zip(parts, self.weights_by_encoder, strict=True))
-        for more in others:
-            scores += more
-        scores += self.bias
+        scores = self.bias
+        for part, weights in zip(parts, self.weights_by_encoder, strict=True):
+            scores = scores + part.times(weights)
         return scores
 
     def decide(self, scores: Floats) -> Integers:

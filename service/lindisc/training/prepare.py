@@ -179,7 +179,7 @@ def check_width(width: int, limit: int) -> None:
 
 
 def check_encoding(encoding: Encoding, discriminants: int, max_features: int) -> None:
-    check_width(sum(encoder.limited_width for encoder in encoding.encoders), max_features)
+    check_width(encoding.limited_width, max_features)
     most = MAX_WEIGHTS if encoding.listed else MAX_UNLISTED_WEIGHTS
     if (weights := encoding.width * discriminants) > most:
         raise TooLarge("model_too_large", f"The model would have {weights:,} weights, and the limit is {most:,}.")
