@@ -18,6 +18,8 @@ MOST_JOINT_LEVELS = 100
 """A category with more has a weight per level and no shapes, and the levels' posteriors are taken as independent."""
 MOST_QUANTILES = 32
 """An axis with more knots has one at each value, and each may have an effect of its own."""
+_EXACT = 0.01
+"""Those effects' variance at first, against that of a wave. It is small, so that a smooth truth is drawn smooth."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +34,6 @@ class Basis:
     @property
     def size(self) -> int:
         return len(next(iter(self.spectra.values()))) if self.shapes is None else self.shapes.shape[1]
-
-    @property
-    def width(self) -> int:
-        return self.size if self.shapes is None else len(self.shapes)
 
 
 def straight_basis(axis: Axis) -> Basis:
@@ -66,18 +64,14 @@ def full_basis(axis: Axis) -> Basis:
             waves, rough = _waves(axis)
             groups.append((waves, {"rough": rough, "smooth": rough**2}))
             if len(axis.knots) > MOST_QUANTILES:
-                groups[-1][1]["exact"] = np.full(len(rough), 0.1 / len(rough))
+                groups[-1][1]["exact"] = np.full(len(rough), _EXACT / len(rough))
     shapes, spectra, start = np.hstack([columns for columns, _ in groups]), {}, 0
     for columns, components in groups:
         for kind, spectrum in components.items() if columns.size else ():
             spectra[kind] = np.zeros(shapes.shape[1])
             spectra[kind][start : start + len(spectrum)] = spectrum
         start += columns.shape[1]
-    return (
-        Basis(shapes, spectra, spectra["rough"] > 0)
-        if axis.direction and "rough" in spectra
-        else Basis(shapes, spectra)
-    )
+    return Basis(shapes, spectra, spectra.get("rough", np.zeros(1)) * abs(axis.direction) > 0)
 
 
 def side_basis(axis: Axis) -> tuple[Floats, Floats]:

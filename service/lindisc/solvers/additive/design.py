@@ -15,6 +15,8 @@ _FIRST_VARIANCES: dict[Kind, float] = {"bias": 1.0, "level": 0.2, "rare": 0.02, 
 _POOLING: dict[Kind, float] = {"line": 4.0, "pair": 0.5}
 _USUAL_POOLING = 1.5
 """How many well determined coefficients a component needs to count as much as the others of its kind."""
+_UPDATES = 8
+"""Of the variances between two Newton steps. They cost no pass."""
 _FIRST_GUESS_WEIGHT = 0.15
 """In well determined components."""
 
@@ -54,7 +56,7 @@ class Design:
         (coefficients, scores). Each variance is drawn towards the geometric mean of its kind, which keeps it steady.
         """
         scores, start, transposed = pulls.shape[1], variances, self.spectra.T
-        for _ in range(3):
+        for _ in range(_UPDATES):
             shrinkage = free[:, None] / (1 + np.asarray(self.spectra @ variances)[:, None] * precisions)
             squares = variances**2 * (transposed @ ((pulls * shrinkage) ** 2).sum(axis=1))
             # Adding one shape to the scores of all classes changes nothing, so one of them is not free.

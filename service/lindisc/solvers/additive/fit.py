@@ -184,8 +184,7 @@ def _left_out(
     found, (joint, others) = Likelihood.of(scores, block, coding), posterior.score_variances(block.x, with_bias=True)
     copies_each = block.weights[:, None] if copies and block.weights is not None else 1
     # Without the sample the joint part is less certain. The other part is overstated already.
-    scores -= (
-        found.residuals / copies_each * (joint / np.maximum(1 - found.curvatures / copies_each * joint, 0.02) + others)
-    )
+    spread = joint / np.maximum(1 - found.curvatures / copies_each * joint, 0.02) + others
+    scores -= found.residuals / copies_each * spread
     heard = block.weights if copies or block.weights is None else np.minimum(block.weights, _MOST_WEIGHT)
     return [Block(DenseMatrix(scores), block.classes, heard)]
