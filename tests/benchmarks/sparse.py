@@ -20,6 +20,7 @@ from skglm import datafits, penalties, solvers
 
 from tests.benchmarks.harness import compare, heading, side_by_side
 from tests.benchmarks.requests import running
+from tests.benchmarks.serving import call
 
 ROWS, WIDTH, CELLS = 200_000, 1_000_000, 60
 SAME = 1e-4
@@ -85,8 +86,11 @@ def objective(x, signs, criterion, l1, l2, bias, w):
     return LOSSES[criterion](signs * (x[:, : len(w)] @ w + bias)).sum() + l1 * np.abs(w).sum() + l2 * w @ w
 
 
-def quickest(fits, value_of, goal):
-    """The name and seconds of the fit that is first to reach the goal, each with its loosest tolerance that does."""
+def quickest(fits, value_of, goal, ours):
+    """The name and seconds of the fit that is first to reach the goal, each with its loosest tolerance that does.
+
+    One that is still short of the goal after five times our seconds is counted at that time.
+    """
     best = "none", np.inf
     for name, (fit, tolerances) in fits.items():
         for tolerance in tolerances:
@@ -96,7 +100,8 @@ def quickest(fits, value_of, goal):
             assert excess > -SAME, f"{name} found a lower objective"
             if seconds >= best[1]:
                 break
-            if excess <= SAME or (tolerance == tolerances[-1] and best[1] == np.inf):
+            last = tolerance == tolerances[-1] or seconds > 5 * ours
+            if excess <= SAME or (last and best[1] == np.inf):
                 best = name + f", stopped {excess:.0e} above" * bool(excess > SAME), seconds
                 break
     return best
@@ -117,9 +122,11 @@ def measure(ours, skewed, repeats):
         train = partial(ours.post, f"/train/{criterion}", dataset="rows", label="label", options=options)
         ((training, reply),) = side_by_side(train, repeats=repeats)
         report, value_of = json.loads(reply)["report"], partial(objective, x, signs, criterion, l1, l2)
-        scores = json.loads(ours.post("/predict", model=json.loads(reply)["id"], dataset="rows"))["scores"]
+        model = json.loads(call(ours.port, "GET", f"/models/{json.loads(reply)['id']}/export"))["model"]
+        w = np.zeros(WIDTH)
+        w[np.array(model["columns"][0]["indices"]) - 1] = model["weights"][0]
         assert report["converged"]
-        assert LOSSES[criterion](signs * np.ravel(scores)).sum() < report["objective"]
+        assert abs(value_of(model["bias"][0], w) / report["objective"] - 1) < 1e-9
         fits = {
             f"LIBLINEAR -s {number}": (
                 partial(liblinear, problem, number),
@@ -127,13 +134,13 @@ def measure(ours, skewed, repeats):
             )
             for number in numbers
         }
-        peer, fitting = quickest(fits, value_of, report["objective"])
+        peer, fitting = quickest(fits, value_of, report["objective"], training)
         work = f"`{criterion}`" + " with `l1`" * bool(l1)
         compare(f"Upload and {work}", uploading + training, peer, reading + fitting, 1 if l1 else 2, "s")
         compare(f"{work} alone", training, "its fit alone", fitting, unit="s")
         if l1 and criterion == "logistic":
             fits = {"skglm": (partial(skglm, columns, signs, l1), [0.3, 0.1, 0.03, 0.01])}
-            compare(f"{work} alone", training, *quickest(fits, value_of, report["objective"]), 1, "s")
+            compare(f"{work} alone", training, *quickest(fits, value_of, report["objective"], training), 1, "s")
 
 
 def main():
