@@ -115,6 +115,11 @@ def test_bad_rows_are_refused_at_their_place(server, change, pointer):
     assert refused(response, 422)["errors"][0]["pointer"] == pointer
 
 
+def test_sparse_rows_are_no_category(server):
+    body = {"sparse": LINE, "labels": list("aabb"), "categorical": ["features"]}
+    refused(server.post("/train/svm", json=body), 422, "invalid_cell")
+
+
 def test_rows_without_any_cell_are_refused(server):
     rows = {"indptr": [0, 0, 0], "indices": [], "values": [], "width": 5}
     refused(server.post("/train/svm", json={"sparse": rows, "labels": [0, 1]}), 422, "no_features")
@@ -128,6 +133,7 @@ def test_a_libsvm_file_trains_evaluates_and_scores(server):
         ("label", "integer"),
         ("features", "sparse"),
     ]
+    assert len(succeeded(server.get("/datasets/bags/rows?limit=2"))["rows"]) == 2
     model = server.train("svm", dataset="bags", label="label")
     expected = server.predict(server.train("svm", **inline(x), labels=labels.tolist()), **inline(x))["scores"]
     assert model["classes"] == [-1, 1]

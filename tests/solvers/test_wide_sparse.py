@@ -94,6 +94,13 @@ def test_an_expired_deadline_keeps_what_there_is(options):
     assert np.isfinite(solution.coefficients).all()
 
 
+def test_under_a_crushing_penalty_the_bias_still_arrives():
+    x, labels = bags(90, WIDTH)
+    solution = fit("svm", compressed_problem(x, labels), l2=1e30)
+    assert solution.converged
+    assert solution.objective == pytest.approx(2 * np.bincount(labels).min())
+
+
 def test_quick_scaling_agrees_with_moments_or_declines():
     x, labels = bags(200, WIDTH)
     rows = compressed_problem(x, labels, np.linspace(1, 3, 200), block=70).rows

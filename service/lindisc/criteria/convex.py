@@ -43,7 +43,7 @@ def l2_grid(problem: Problem, penalty: Penalty) -> list[float]:
         if is_wide(problem.rows):
             # Here what counts is the penalty against a row's squared length, however many rows there are.
             length = np.log10(variances.sum() / problem.rows.count)
-            low, high = length - 2.5, length + 3
+            low, high = length - 4, length + 2
     exponents = np.linspace(high, low, min(round(2 * (high - low)) + 1, 29)) + np.log10(problem.class_totals.sum())
     return list(dict.fromkeys(_rounded(exponents)))
 

@@ -90,7 +90,7 @@ class Frame:
 
     def written(self, name: str) -> Texts:
         """A column's exact text, with its spaces and missing words."""
-        return as_written(self._batch((name,)), name, self._spellings)
+        return as_written(self._single_cells(name), name, self._spellings)
 
     def sparse(self, name: str) -> CompressedMatrix:
         if (cells := self._batch((name,)).sparse.get(0)) is None:
@@ -162,6 +162,11 @@ class Frame:
         """These columns as they were written. A subclass that overrides a `_read` method only gets there sooner."""
         raise NotImplementedError
 
+    def _single_cells(self, name: str) -> Batch:
+        if (batch := self._batch((name,))).sparse:
+            raise self.refuse(0, name, "invalid_cell", "Expected a single value, not sparse features.")
+        return batch
+
     def _read_matrix(self, names: Names) -> Floats:
         try:
             return as_numbers(self._batch(names), names, self._spellings).T
@@ -169,7 +174,7 @@ class Frame:
             raise self._refusal(bad) from None
 
     def _read_texts(self, name: str) -> Texts:
-        return as_texts(self._batch((name,)), name, self._spellings)
+        return as_texts(self._single_cells(name), name, self._spellings)
 
     def _read_dates(self, name: str) -> Floats:
         try:

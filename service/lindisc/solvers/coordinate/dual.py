@@ -62,7 +62,8 @@ class DualDescent:
         for window in self._windows:
             notes[window.members] = _measured(features, window.read(), operator.budget.threads)
         lengths = np.maximum(notes[:, CURVATURE] - 2 * notes[:, OVERLAP] + self._mean_length, 0)
-        self._stiffness = _STIFFNESS * float(np.median(lengths) or lengths.mean()) or 1.0
+        # Under a strong penalty the rows are short, and the spring alone must carry the bias to its place.
+        self._stiffness = float(max(_STIFFNESS * np.median(lengths), 1 / targets.total(np.ones(count))))
         notes[:, CURVATURE], notes[:, CLASS] = lengths + self._stiffness, targets.classes
         notes[:, WEIGHT], notes[:, MARGIN] = (
             1 if each is None else each for each in (targets.weights, targets.margins)
