@@ -86,6 +86,23 @@ def test_separable_classes_are_never_called_inseparable(name, far):
     assert name == "zero-one" or not solution.converged or errors(solution, problem) == 0
 
 
+def test_ho_kashyap_does_not_rest_beside_far_cells():
+    x, _ = overlapping(30, 3)
+    labels = (x[:, 0] > 0.1).astype(int)
+    x[np.flatnonzero(labels)[:3], 0] = 2e8
+    solution = fit("ho-kashyap", problem_of(x, labels))
+    assert (errors(solution, problem_of(x, labels)) > 0, solution.converged, solution.separable) == (True, False, None)
+
+
+@pytest.mark.parametrize("tolerance", [1e-5, 1e-2])
+@pytest.mark.parametrize(("name", "options"), [(HINGE, {}), ("logistic", {"l2": 0})])
+def test_a_loose_tolerance_is_no_excuse(name, options, tolerance):
+    x, _ = overlapping(30, 3)
+    labels = (x[:, 0] > 0.1).astype(int)
+    x[np.flatnonzero(labels)[:3], 0] = 2e8
+    assert fit(name, problem_of(x, labels), tolerance=tolerance, **options).separable is True
+
+
 def durations(longest):
     random = np.random.default_rng(0)
     start, duration = 1.7e9 + random.uniform(0, 3.15e7, 500), random.uniform(0, longest, 500)

@@ -124,6 +124,7 @@ class Descent:
                 idle = 0 if self.objective(penalty) < value - min(verdict.gap / 100, 1e-6 * value) else idle + 1
                 if idle > 3:
                     break
+                tolerance = min(tolerance, _CHECKED_GAPS[1])
             elif self.form == "diagonal" and penalty[1:].all() and reason == "objective" and tolerance:
                 # A diagonal cannot show a weak direction, so where the penalty can prove the minimum, it must.
                 tolerance = tolerance * 1e-3 if tolerance > _ROUNDING else 0
@@ -140,7 +141,8 @@ class Descent:
         assert verdict.sums.hessian is not None
         self.sums, self._precision = verdict.sums, verdict.sums.hessian.precision
         self.singular = verdict.inverse.null is not None
-        return None if verdict.gap <= max(allowed, min(10 * self._gap, tolerance * value)) else verdict
+        enough = allowed if self.form == "exact" else max(allowed, tolerance * value)
+        return None if verdict.gap <= enough else verdict
 
     def minimise(self, penalty: Floats, tolerance: float, finish: Finish) -> Search[StopReason]:
         """Until the objective seems within the share `tolerance` of its minimum, or the loss has none to speak of."""

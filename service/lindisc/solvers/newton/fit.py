@@ -22,6 +22,8 @@ from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import UNRESOLVED, Problem, Solution, Stopping, StopReason
 
 _PATH_TOLERANCE, _NO_LOSS = 1e-7, 1e-8
+_FIRST_LEVEL, FAINT_LEVEL = 2, 8
+"""Where the continuation begins from 0, and from a given start."""
 _KEPT_SCORES_BYTES = 2**26
 _WIDE_ENOUGH_FOR_SINGLE = 100
 _ADVICE: dict[StopReason, str] = {
@@ -117,7 +119,6 @@ def minimise_each(
     tolerance: float,
     finish: Finish | None = None,
     starts: Floats | None = None,
-    level: int = 2,
 ) -> list[Outcome]:
     """Each loss + Σ penalty·a², in groups that share their passes. `starts` has a row for every output."""
     design, rows, outputs, outcomes = method.design, method.design.rows, losses[0].outputs, []
@@ -128,7 +129,10 @@ def minimise_each(
     finish = finish or ("estimated" if method.form != "exact" or (design.even and design.large) else "confirmed")
     for group in _groups(len(losses), method):
         pairs = zip(losses[group], np.split(points, len(losses))[group], strict=True)
-        runs = [Continuation(Descent(loss, method, rows.count, a), level) for loss, a in pairs]
+        runs = [
+            Continuation(Descent(loss, method, rows.count, a), _FIRST_LEVEL if starts is None else FAINT_LEVEL)
+            for loss, a in pairs
+        ]
         if starts is None and design.samples:
             _warm_up(runs, method)
         elif starts is None and len(runs) > 1:

@@ -15,11 +15,10 @@ from lindisc.matrix.arrays import Floats, Mask
 from lindisc.matrix.rows import Block, join
 from lindisc.solvers.losses import SquaredHinge
 from lindisc.solvers.newton.descent import require_finite
-from lindisc.solvers.newton.fit import choose_method, minimise_each, report
+from lindisc.solvers.newton.fit import FAINT_LEVEL, choose_method, minimise_each, report
 from lindisc.solvers.penalty import Penalty
 from lindisc.solvers.problem import Budget, Problem, Solution, Stopping
 
-_FAINT_LEVEL = 8
 _GUESS_TOLERANCE = 1e-5
 _LEAST_WORKING_SET, _ROUNDS = 200, 8
 
@@ -31,11 +30,11 @@ def fit_qp(problem: Problem, losses: Sequence[SquaredHinge], penalty: Penalty, s
     budget.require(48 * count * (width + 8), "Solver qp", "Solver newton reads the rows block by block.")
     method = choose_method(problem, losses, penalty, stopping.max_iterations)
     # Among many minimisers an interior-point method would drift to huge weights.
-    design, definite = method.design, np.maximum(method.penalty, method.ridge_at(_FAINT_LEVEL))
+    design, definite = method.design, np.maximum(method.penalty, method.ridge_at(FAINT_LEVEL))
     guesses = minimise_each(replace(method, penalty=definite), losses, _GUESS_TOLERANCE, "rough")
     programme = _Programme(join(list(design.rows.blocks())), design.variance, definite, stopping, budget)
     starts = np.vstack([programme.solve(loss, guess.a[0]) for loss, guess in zip(losses, guesses, strict=True)])
-    outcomes = minimise_each(method, losses, stopping.tolerance, "confirmed", starts, _FAINT_LEVEL)
+    outcomes = minimise_each(method, losses, stopping.tolerance, "confirmed", starts)
     for outcome in outcomes:
         outcome.history = [outcome.objective]
         if outcome.stop_reason in ("gradient", "objective"):
