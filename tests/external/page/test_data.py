@@ -1,6 +1,7 @@
 """From a file to a training: uploads, their ways out, the choices and the comparison."""
 
 import gzip
+import os
 import re
 
 import numpy as np
@@ -23,6 +24,7 @@ from tests.external.page.browser import (
     tile,
     visit,
 )
+from tests.files.test_formats import workbook
 from tests.server import wait_until
 
 SMALL = as_csv(["x", "y"], [[i, "ab"[i >= 10]] for i in range(20)])
@@ -150,8 +152,10 @@ def test_a_file_that_changes_on_disk(browser, server, path):
         choose_file(page, path, SMALL + "1,a,extra\n" + SMALL.partition("\n")[2])
         expect(page.get_by_role("alert")).to_contain_text("22")
         choose_file(page, path, DOUBTFUL)
+        expect(field(page, "Decimal mark")).to_be_focused()
         field(page, "Decimal mark").select_option("comma")
         path.write_text(DOUBTFUL + DOUBTFUL.partition("\n")[2])
+        os.utime(path, (0, path.stat().st_mtime + 2))  # Chromium compares whole seconds.
         button(page, "Read again").click()
         expect(page.get_by_role("alert")).to_contain_text("The file has changed")
         with page.expect_file_chooser() as chooser:
@@ -217,3 +221,30 @@ def test_a_cancelled_upload_stores_and_replaces_nothing(chromium, server, path):
         choose_file(page, path)
         cancel()
         assert server.get(f"/datasets/{path.stem}").json() == stored
+
+
+def test_sheets_and_text_encodings_are_chosen_from_lists(chromium, server, path):
+    sheets = [f"Region{index}" for index in range(13)]
+    with visit(chromium, server, refusals=[422]) as page:
+        choose_file(page, path, SMALL.replace("a", "größer").encode("cp1252"))
+        field(page, "Text encoding").select_option("Western European (Windows)")
+        button(page, "Read again").click()
+        expect(card(page, "Columns")).to_contain_text("größer")
+
+        open_section(page, "Data")
+        expect(page.locator(".drop")).to_be_visible()
+        choose_file(
+            page, path.with_suffix(".xlsx"), workbook(**{name: [["x", "y"], [1, "a"], [2, "b"]] for name in sheets})
+        )
+        expect(field(page, "Sheet").locator("option")).to_have_text(["not set", *sheets])
+        field(page, "Sheet").select_option(sheets[12])
+        button(page, "Read again").click()
+        expect(page.get_by_text("sheet: Region12")).to_be_visible()
+        address = page.url
+
+        page.reload()
+        button(page, "Read differently").click()
+        field(page, "Sheet").select_option(sheets[9])
+        choose_file(page, path.with_suffix(".xlsx"))
+        expect(page.get_by_text("sheet: Region9")).to_be_visible()
+        assert page.url == address

@@ -26,6 +26,8 @@ const TITLES = {
   missing: "Missing cells",
   missing_values: "Words that mean missing",
   positive_class: "Positive class",
+  separator: "Separator",
+  sheet: "Sheet",
   skip_rows: "Lines above the table",
   time_column: "Order in time by",
   time_limit: "Time limit",

@@ -89,11 +89,16 @@ export function choicesFor(view, dataset, { criteria, encodings }) {
     return name === choices.time_column && !choices.encode.has(name) ? "time" : null;
   };
 
+  // Dates and sentences are used unasked where there is nothing else.
+  const hasPlainColumn = () =>
+    columns.some((other) => isUsable(other) && !choices.dutyOf(other) && !namesRows(other) && !needsEncoding(other));
+
   choices.isUsed = (column, criterion = choices.criterion) =>
     isUsable(column) &&
     !choices.dutyOf(column) &&
     (choices.use.get(column.name) ??
-      (choices.encode.has(column.name) || !(namesRows(column) || needsEncoding(column, criterion))));
+      (choices.encode.has(column.name) ||
+        !(namesRows(column) || (needsEncoding(column, criterion) && hasPlainColumn()))));
 
   choices.encodingsFor = (column) =>
     kindsOf(column).flatMap((kind) => Object.keys(encodings).filter((name) => encodings[name] === kind));

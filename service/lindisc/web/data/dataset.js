@@ -12,7 +12,7 @@ import { choicesFor } from "./choices.js";
 import { columnsCard } from "./columns.js";
 import { comparisonCard } from "./comparison.js";
 import { fileSender } from "./sender.js";
-import { sentFiles, storeAgain, storedAs } from "./storing.js";
+import { sentFiles, storeAgain } from "./storing.js";
 import { trainingCard } from "./training.js";
 
 const PREVIEW_ROWS = 8;
@@ -52,11 +52,9 @@ function previewCard(view, dataset) {
 /** A function that reads the file again with changed parameters, or else offers them. It has an `element`. */
 function rereader(view, dataset, schemas) {
   const { reading } = dataset;
-  const sender = fileSender(view, schemas, async (...sent) => {
-    const stored = await storeAgain(dataset, ...sent);
-    if (stored.name === dataset.name) view.reload();
-    else view.go(`#/datasets/${stored.name}`);
-    return storedAs(stored);
+  const sender = fileSender(view, schemas, {
+    deliver: (...sent) => storeAgain(dataset, ...sent),
+    ondone: ({ name }) => (name === dataset.name ? view.reload() : view.go(`#/datasets/${name}`)),
   });
   const sent = sentFiles.get(dataset.name);
   const asRead = Object.entries({ ...reading, separator: mark(reading.separator), decimal: mark(reading.decimal) });

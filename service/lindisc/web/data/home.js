@@ -8,7 +8,7 @@ import { specification } from "../common/spec.js";
 import { task } from "../common/task.js";
 import { button, card, dropZone, fileButton, heading, hint, link, named, row, table } from "../common/widgets.js";
 import { fileSender } from "./sender.js";
-import { datasetLink, storedAs, storeNew } from "./storing.js";
+import { datasetLink } from "./storing.js";
 
 function datasetsCard(view, datasets) {
   const cells = ({ name, file_name: file, rows, created_at: time }) => [
@@ -47,11 +47,7 @@ function steps() {
 export async function homeView(view) {
   const [{ items }, { fileParameters }] = await Promise.all([get("datasets", view), specification(view)]);
   const status = task(view);
-  const sender = fileSender(view, fileParameters, async (...sent) => {
-    const dataset = await storeNew(...sent);
-    view.go(`#/datasets/${dataset.name}`);
-    return storedAs(dataset);
-  });
+  const sender = fileSender(view, fileParameters, { ondone: ({ name }) => view.go(`#/datasets/${name}`) });
   const takeExample = async (options) => {
     const earlier = items.find(({ file_name: file }) => file === "example.csv");
     if (earlier) return view.go(`#/datasets/${earlier.name}`);

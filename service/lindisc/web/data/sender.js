@@ -5,6 +5,7 @@ import { failure } from "../common/messages.js";
 import { schemaFields } from "../common/schema-form.js";
 import { showElsewhere } from "../common/task.js";
 import { busy, button, card, fileButton, fold, form, hint, named, row } from "../common/widgets.js";
+import { storedAs, storeNew } from "./storing.js";
 
 const ENCODINGS = {
   cp1252: "Western European (Windows)",
@@ -39,20 +40,32 @@ function withChoices(schemas, choices) {
   return Object.fromEntries(Object.entries(schemas).map(([name, schema]) => [name, { ...schema, ...lists[name] }]));
 }
 
-/** A browser holds a file as it was when it was chosen, and fails to read one that has changed since. */
+const CHANGED = new Error("The file has changed since you chose it. Choose it again.");
+const sentBefore = new WeakSet();
+
+/** Of a file that has changed since it was chosen, Chromium reads nothing, and Firefox sends only the old length. */
 async function hasChanged(file) {
+  let length = 0;
   try {
-    return (await file.slice(-1).arrayBuffer()).byteLength < Math.min(1, file.size);
+    await file.stream().pipeTo(new WritableStream({ write: (chunk) => void (length += chunk.length) }));
   } catch {
     return true;
   }
+  return length !== file.size;
+}
+
+/** The parameters that an error blames or advises. */
+function parametersIn({ message = "", places = [] }, schemas) {
+  const blamed = places.map(({ parameter }) => parameter);
+  return Object.keys(schemas).filter((name) => blamed.includes(name) || message.includes(`\`${name}\``));
 }
 
 /**
  * An element with `start(file, parameters)`, and `offer`, which shows the parameters first.
- * `deliver(file, parameters, options)` makes the requests, and gives what to say if the view has been left meanwhile.
+ * `deliver(file, parameters, options)` makes the requests. Its result goes to `ondone` or, if the view has been left
+ * meanwhile, to `newsOf`, which gives what to say. By default the file becomes a new dataset.
  */
-export function fileSender(view, schemas, deliver, remediesOf = () => []) {
+export function fileSender(view, schemas, { deliver = storeNew, ondone, newsOf = storedAs, remediesOf = () => [] }) {
   const element = h("div.outcome");
   let attempt = null;
   const close = () => {
@@ -75,27 +88,30 @@ export function fileSender(view, schemas, deliver, remediesOf = () => []) {
     fill(element, card(named(file.name), bar, h("div.spread", {}, stage, button("Cancel", close))));
     element.scrollIntoView({ block: "nearest" });
     try {
-      const news = await deliver(file, parameters, { signal, onprogress });
+      if (sentBefore.has(file) && (await hasChanged(file))) throw CHANGED;
+      sentBefore.add(file);
+      const result = await deliver(file, parameters, { signal, onprogress });
       if (signal.aborted) return;
       close();
-      if (view.signal.aborted) fill(element, card(named(file.name), row(news, button("Dismiss", close, "quiet"))));
+      if (!view.signal.aborted) ondone(result);
+      else fill(element, card(named(file.name), row(newsOf(result), button("Dismiss", close, "quiet"))));
     } catch (error) {
-      const isStale = await hasChanged(file);
+      const isStale = error === CHANGED || (error.code === "unreachable" && (await hasChanged(file)));
       if (signal.aborted) return;
       attempt = null;
-      const stale = { message: "The file has changed since you chose it. Choose it again." };
-      element.offer({ name: file.name, file: !isStale && file, parameters, choices, error: isStale ? stale : error });
+
+      element.offer({ name: file.name, file: !isStale && file, parameters, choices, error: isStale ? CHANGED : error });
     }
   };
 
   // Without `file`, the form asks for the file of that `name`.
   element.offer = ({ name, file, parameters: given, choices: known, error, reason }) => {
     const [parameters, choices] = [{ ...given }, { ...known }];
-    const wanted = (error?.places ?? []).filter(({ parameter }) => parameter in schemas);
-    for (const place of wanted) choices[place.parameter] ??= place.choices;
+    const wanted = parametersIn(error ?? {}, schemas);
+    for (const place of error?.places ?? []) if (place.choices) choices[place.parameter] ??= place.choices;
     const all = Object.entries(withChoices(schemas, choices));
     const fields = (keep) => schemaFields(Object.fromEntries(all.filter(([one]) => keep(one))), parameters);
-    const isWanted = (one) => wanted.some(({ parameter }) => parameter === one);
+    const isWanted = (one) => wanted.includes(one);
     const send = (chosen) => settings.reportValidity() && element.start(chosen, parameters, choices);
     // What was said about one file does not hold for another.
     const sendChosen = (chosen) => (chosen.name === name ? send(chosen) : element.start(chosen));
@@ -123,7 +139,7 @@ export function fileSender(view, schemas, deliver, remediesOf = () => []) {
     const remedies = error && file ? remediesOf(error, () => send(file)) : [];
     fill(element, card([named(name), error && " was not read"], error && failure(error, remedies), settings));
     element.scrollIntoView({ block: "nearest" });
-    (settings.elements.namedItem(wanted[0]?.parameter) ?? settings.elements[0]).focus({ preventScroll: true });
+    (settings.elements.namedItem(wanted[0]) ?? settings.elements[0]).focus({ preventScroll: true });
   };
 
   return element;

@@ -10,9 +10,10 @@ export const sentFiles = new Map();
 // Letters that are no plain letter with an accent.
 const SPELT = { ß: "ss", æ: "ae", Æ: "Ae", œ: "oe", Œ: "Oe", ø: "o", Ø: "O", ł: "l", Ł: "L", đ: "d", Đ: "D", ı: "i" };
 
-function stemOf(fileName) {
-  const plain = fileName
-    .replace(/(\.\w{1,8})?(\.gz)?$/, "")
+export const stemOf = (fileName) => fileName.replace(/(\.\w{1,8})?(\.gz)?$/, "");
+
+function datasetNameOf(fileName) {
+  const plain = stemOf(fileName)
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
     .replace(/\p{L}/gu, (letter) => SPELT[letter] ?? letter);
@@ -29,7 +30,7 @@ async function put(name, file, parameters, options) {
 /** Stores the file under a name that is free, and gives the dataset. */
 export async function storeNew(file, parameters, options) {
   const taken = new Set((await get("datasets", options)).items.map(({ name }) => name));
-  const stem = stemOf(file.name);
+  const stem = datasetNameOf(file.name);
   const onlyIfFree = { ...options, headers: { "If-None-Match": "*" } };
   for (let copy = 1; ; copy++) {
     const name = copy > 1 ? `${stem}-${copy}` : stem;

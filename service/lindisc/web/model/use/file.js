@@ -19,6 +19,7 @@ import {
   table,
 } from "../../common/widgets.js";
 import { fileSender } from "../../data/sender.js";
+import { stemOf } from "../../data/storing.js";
 
 const PREVIEW_ROWS = 5;
 const PREVIEW_BYTES = 2 ** 17;
@@ -48,6 +49,7 @@ async function preview(answer, keptCount) {
         header.map(named),
         rows.map((cells) => cells.map(cell)),
       ),
+      hint("These are its first rows."),
     )
   );
 }
@@ -58,26 +60,27 @@ export function fileCard(view, model, dataset, schemas) {
   const keepInput = linesInput(wanted.keep, (names) => (wanted.keep = names ?? []));
   const keep = (names) => (keepInput.value = (wanted.keep = names).join("\n"));
 
-  async function score(file, parameters, options) {
+  async function deliver(file, parameters, options) {
     fill(result);
     const path = `predict/file?${query({ ...parameters, ...wanted, model: model.id })}`;
     const keptCount = wanted.keep?.length ?? 0;
     const reply = await send("POST", path, { ...options, body: file });
-    const name = `${file.name.replace(/(\.\w{1,8})?(\.gz)?$/, "")}-scored.csv`;
-    const download = () => button("Download", () => save(reply.response, name), "primary");
-    fill(
-      result,
-      h(
-        "div.spread",
-        {},
-        h("span", {}, h("strong", {}, named(name)), " is ready. These are its first rows."),
-        download(),
-      ),
-      warnings(JSON.parse(reply.getResponseHeader("Lindisc-Warnings")) ?? []),
-      await preview(reply.response, keptCount),
-    );
-    return ["It is scored.", download()];
+    return {
+      name: `${stemOf(file.name)}-scored.csv`,
+      answer: reply.response,
+      cautions: JSON.parse(reply.getResponseHeader("Lindisc-Warnings")) ?? [],
+      start: await preview(reply.response, keptCount),
+    };
   }
+
+  const newsOf = ({ name, answer }) =>
+    h(
+      "div.spread.growing",
+      {},
+      h("span", {}, h("strong", {}, named(name)), " is ready."),
+      button("Download", () => save(answer, name), "primary"),
+    );
+  const ondone = (scored) => fill(result, newsOf(scored), warnings(scored.cautions), scored.start);
 
   function remediesOf({ code, message, places = [] }, again) {
     const absent = (wanted.keep ?? []).filter(
@@ -95,7 +98,7 @@ export function fileCard(view, model, dataset, schemas) {
     wanted.keep ?? keep(columns.filter(({ role }) => role === "identifier").map(({ name }) => name));
   if (dataset) get(`datasets/${dataset.name}`, view).then(keepIds, () => {});
 
-  const sender = fileSender(view, schemas, score, remediesOf);
+  const sender = fileSender(view, schemas, { deliver, ondone, newsOf, remediesOf });
   const settings = h(
     "div.fields",
     {},

@@ -6,7 +6,7 @@ import { notice, warnings } from "../../common/messages.js";
 import { task } from "../../common/task.js";
 import { button, card, dropZone, field, fileButton, hint, named, row, select } from "../../common/widgets.js";
 import { fileSender } from "../../data/sender.js";
-import { storedAs, storeNew } from "../../data/storing.js";
+
 import { evaluationTiles } from "../report/figures.js";
 import { evaluationCards } from "../report/quality.js";
 
@@ -64,12 +64,11 @@ export function testPanel(view, model, datasets, schemas) {
     });
   }
 
-  const sender = fileSender(view, schemas, async (...sent) => {
-    const dataset = await storeNew(...sent);
+  const ondone = (dataset) => {
     datasets = [dataset, ...datasets];
     choose({ on: dataset.name, label: undefined });
-    return storedAs(dataset);
-  });
+  };
+  const sender = fileSender(view, schemas, { ondone });
   const zone = dropZone(
     sender.start,
     hint("Drop a table with the true classes. It is kept as a dataset."),
