@@ -114,7 +114,7 @@ def run_shown_call(page, folder, **env):
 
 
 def shown_model(page, server):
-    expect(card(page, "What matters")).to_be_visible()
+    expect(card(page, "What each term does")).to_be_visible()
     return server.get(f"/models/{page.url.partition('#/models/')[2].partition('?')[0]}").json()
 
 

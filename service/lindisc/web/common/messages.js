@@ -8,6 +8,7 @@ import { row } from "./widgets.js";
 const TITLES = {
   categorical: "Treat as",
   class_weight: "Class weight",
+  costs: "Costs",
   cv: "Folds",
   day_first: "Day before month",
   decimal: "Decimal mark",
@@ -42,6 +43,7 @@ export const titleOf = (name) => TITLES[name] ?? capitalised(name.replaceAll("_"
 const ADVICE = [
   [/(?:name|leave) (it|one|the column)(?: out with| in) `exclude`/gi, "untick $1"],
   [/name (it|the column) in `categorical`/g, "treat $1 as a category"],
+  [/rows for cv/g, "rows to hold some out"],
   [/which `features` keeps/g, "which a tick keeps"],
   [/send (the file|it) with/gi, "read the file differently, with"],
 ];

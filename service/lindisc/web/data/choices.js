@@ -28,7 +28,9 @@ function likelyLabel(columns) {
   const candidates = columns.filter((column) => isUsable(column) && !column.role);
   const few = candidates.filter((column) => valueCount(column) >= 2 && valueCount(column) <= FEW_VALUES);
   const atAnEnd = [columns.at(-1), columns[0]].find((column) => few.includes(column));
-  const byName = columns.find(({ name }) => LABEL_NAMES.test(name));
+  // Beside an x, a y is a coordinate.
+  const hasX = columns.some(({ name }) => name === "x");
+  const byName = columns.find(({ name }) => LABEL_NAMES.test(name) && !(hasX && name === "y"));
   return (byName ?? atAnEnd ?? few.at(-1) ?? candidates.at(-1) ?? columns.at(-1)).name;
 }
 

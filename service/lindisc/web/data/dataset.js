@@ -35,7 +35,8 @@ function readingChips({ format, compression, separator, decimal, thousands, head
 }
 
 function previewCard(view, dataset) {
-  const cell = (value) => (value === null ? h("span.hint", {}, "missing") : named(value));
+  const absence = (index) => (dataset.columns[index].type === "sparse" ? "not shown" : "missing");
+  const cell = (value, index) => (value === null ? h("span.hint", {}, absence(index)) : named(value));
   const preview = loaded(view, async (options) => {
     const { columns, rows } = await get(`datasets/${dataset.name}/rows?limit=${PREVIEW_ROWS}`, options);
     return [

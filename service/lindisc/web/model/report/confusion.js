@@ -46,13 +46,13 @@ function commonestMistakes(classes, matrix) {
   if (!mistakes.length) return empty(hint("No class is ever taken for another."));
   const cells = ({ actual, predicted, amount }) => [
     named(classes[actual]),
-    named(classes[predicted]),
+    [h("span.faint", {}, "→ "), named(classes[predicted])],
     count(amount),
     percent(amount / sum(matrix[actual])),
   ];
   const commonest = mistakes.sort((a, b) => b.amount - a.amount).slice(0, MOST_MISTAKES);
   return [
-    table(["True class", "Taken for", "#Rows", "#Of the class"], commonest.map(cells)),
+    h("div.listing", {}, table(["True class", "Taken for", "#Rows", "#Of the class"], commonest.map(cells))),
     hint(`${count(classes.length)} classes are too many for a grid, so these are the commonest mistakes.`),
   ];
 }
@@ -60,6 +60,6 @@ function commonestMistakes(classes, matrix) {
 export function confusionCard(classes, matrix, rows) {
   const draw = classes.length > MOST_IN_A_GRID ? commonestMistakes : grid;
   const element = card("Confusion matrix", corner(hint(rows)), h("div.stack.growing", {}, draw(classes, matrix)));
-  element.classList.toggle("wide", draw === grid && classes.length > MOST_IN_A_PAIR);
+  element.classList.toggle("wide", classes.length > MOST_IN_A_PAIR);
   return element;
 }

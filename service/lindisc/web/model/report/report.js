@@ -24,7 +24,7 @@ export function reportPanel(view, model, terms) {
         : report && confusionCard(model.classes, report.confusion_matrix, rows),
       report && [scoresCard(model), objectiveCard(report)],
       tuning && tuningCard(tuning),
-      selection && selectionCard(selection),
+      selection?.length > 1 && selectionCard(selection),
     ),
     costsFold(view, model),
     detailsCard(model),

@@ -4,7 +4,7 @@ import { extent, linearAxis, timeAxis } from "../../charts/axis.js";
 import { ABOVE, bars, BELOW, heatGrid } from "../../charts/bars.js";
 import { areas, chart, legend, lines, nearest, seriesColour, steps } from "../../charts/chart.js";
 import { h } from "../../common/dom.js";
-import { capitalised, day, number, percent, plural, sum, withSign } from "../../common/format.js";
+import { capitalised, count, day, number, percent, plural, sum, withSign } from "../../common/format.js";
 import { chip, hint, named } from "../../common/widgets.js";
 
 // Two standard errors on either side hold the true value about 19 times in 20.
@@ -22,7 +22,9 @@ const placeName = (label) => (label === "NA" ? "missing" : label);
 function histogram(points, y) {
   const places = points.map(({ at }) => at);
   const edges = [places[0], ...places.slice(1).map((at, index) => (at + places[index]) / 2), places.at(-1)];
-  const densities = points.map(({ share }, index) => share / (edges[index + 1] - edges[index] || Infinity));
+  // Named places, such as weekdays, are counted whole, also where the chart ends.
+  const widthOf = ({ label }, index) => (label ? 1 : edges[index + 1] - edges[index] || Infinity);
+  const densities = points.map((point, index) => point.share / widthOf(point, index));
   // The root keeps thin tails visible beside a peak.
   const heights = densities.map((density) => y.valueAt(HISTOGRAM_HEIGHT * Math.sqrt(density / extent(densities)[1])));
   return extent(densities)[1] > 0 && areas([steps(edges, heights, y.valueAt(0))], "var(--muted)");
@@ -206,7 +208,10 @@ function words(all, scores, { classes, positive_class: positive }) {
           words.slice(0, MOST_LINES).map((word) => chip(word)),
         ),
       );
-    return h("ul.words", { "aria-label": "The strongest words", tabIndex: 0 }, chosen.map(line));
+    return [
+      hint(`What speaks most for each of the ${count(chosen.length)} classes:`),
+      h("ul.words", { "aria-label": "The strongest words", tabIndex: 0 }, chosen.map(line)),
+    ];
   }
   const list = ({ label, words, weights }) => {
     const colour = classes.length > 2 || label === positive ? ABOVE : BELOW;

@@ -6,7 +6,7 @@ import { fill, h } from "../../common/dom.js";
 import { count, number, withSign } from "../../common/format.js";
 import { paged } from "../../common/paged.js";
 import { card, corner, empty, fold, hint, named, select, table } from "../../common/widgets.js";
-import { className, sides } from "../facts.js";
+import { directions } from "../facts.js";
 import { shapeOf } from "./shapes.js";
 
 const MOST_RANKED = 15;
@@ -89,10 +89,7 @@ export function termCards(view, model, all) {
   function show(score) {
     const terms = all.toSorted((a, b) => influenceOf(b, score) - influenceOf(a, score));
     const strongest = influenceOf(terms[0], score);
-    const [below, above] =
-      classes.length === 2
-        ? sides(model).map((side) => `towards ${className(model, classes[side])}`)
-        : ["against", "towards"].map((word) => `${word} ${classes[score] ?? "the class"}`);
+    const [below, above] = directions(model, score);
     figures = (some = terms.slice(0, MOST_PRINTED)) => some.map((term) => termFigure(term, model, score, strongest));
     const list = paged(view, {
       items: terms,
@@ -126,11 +123,12 @@ export function termCards(view, model, all) {
     view.remember({ class: score });
     show(score);
   };
+  const chooser = classes.length > 2 && corner(select(choices, chosen, choose, "Class of the terms"));
   show(chosen);
   addEventListener("beforeprint", () => fill(printed, figures()), { signal: view.signal });
   addEventListener("afterprint", () => fill(printed), { signal: view.signal });
   return [
-    card("What matters", classes.length > 2 && corner(select(choices, chosen, choose, "Class of the terms")), ranked),
-    card("What each term does", shapes),
+    all.length > 1 && card("What matters", chooser, ranked),
+    card("What each term does", all.length === 1 && chooser, shapes),
   ];
 }

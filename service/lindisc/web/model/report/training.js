@@ -79,15 +79,14 @@ export function scoresCard(model) {
 
 export function objectiveCard({ history, history_iterations: iterations }) {
   const points = zip(iterations, history);
+  const hasMoved = history.some((objective) => Math.abs(objective - history[0]) > 1e-6 * Math.abs(objective));
   const readout = (place) => {
     const [iteration, objective] = points[nearest(iterations, place)];
     return `iteration ${count(iteration)}: ${number(objective)}`;
   };
   const axes = [linearAxis("iteration", iterations, { step: 1 }), decadeAxis("objective", history)];
   const marks = [lines([points], COLOUR), points.length <= 30 && dots(points, COLOUR)];
-  return (
-    points.length > 1 && card("Objective by iteration", chart("The objective by iteration", ...axes, marks, readout))
-  );
+  return hasMoved && card("Objective by iteration", chart("The objective by iteration", ...axes, marks, readout));
 }
 
 export function tuningCard({ option, method, loss, values, losses, chosen }) {
