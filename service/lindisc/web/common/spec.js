@@ -24,7 +24,7 @@ function read({ paths, components }) {
   }
   const fields = (pairs) => Object.fromEntries(pairs.map(([name, schema]) => [name, plain(schema)]));
   const bodyOf = ({ post }) => plain(post.requestBody.content["application/json"].schema).properties;
-  const queryOf = ({ parameters = [] }) =>
+  const queryOf = ({ parameters }) =>
     fields(parameters.filter((parameter) => parameter.in === "query").map(({ name, schema }) => [name, schema]));
 
   const criteria = Object.entries(paths)
@@ -40,7 +40,7 @@ function read({ paths, components }) {
   return {
     criteria: criteria.toSorted((a, b) => (b.name === AUTO) - (a.name === AUTO)),
     encodings: components.schemas.Encoding["x-reads"],
-    dialects: queryOf(paths["/models/{id}/export"].get).dialect?.enum ?? [],
+    dialects: queryOf(paths["/models/{id}/export"].get).dialect.enum,
     fileParameters,
   };
 }

@@ -109,7 +109,7 @@ export function fileSender(view, schemas, { deliver = storeNew, ondone, newsOf =
     const [parameters, choices] = [{ ...given }, { ...known }];
     const wanted = parametersIn(error ?? {}, schemas);
     for (const place of error?.places ?? []) if (place.choices) choices[place.parameter] ??= place.choices;
-    const all = Object.entries(withChoices(schemas, choices));
+    const all = Object.entries(withChoices(schemas, choices)).filter(([one]) => one !== "sheet" || choices.sheet);
     const fields = (keep) => schemaFields(Object.fromEntries(all.filter(([one]) => keep(one))), parameters);
     const isWanted = (one) => wanted.includes(one);
     const send = (chosen) => settings.reportValidity() && element.start(chosen, parameters, choices);

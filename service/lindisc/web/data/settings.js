@@ -18,6 +18,7 @@ function pairFields(names, choices) {
   const next = [names[0], names[1] ?? names[0]];
   const set = (pairs) => {
     choices.pairs = pairs;
+    for (const name of pairs.flat()) choices.use.set(name, true);
     choices.changed();
     show();
   };

@@ -61,10 +61,7 @@ async function panels(view, model, datasets, showAliases) {
       hasRecords(model) && recordCard(view, model, terms, dataset, (record) => curl.update({ records: [record] })),
       fileCard(view, model, dataset, fileParameters),
     ],
-    Deploy: () => [
-      aliasCard(view, model, onaliases),
-      h("div.pair", {}, dialects.length > 0 && sqlCard(view, model, dialects), curl),
-    ],
+    Deploy: () => [aliasCard(view, model, onaliases), h("div.pair", {}, sqlCard(view, model, dialects), curl)],
   });
 }
 

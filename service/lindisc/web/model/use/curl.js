@@ -27,7 +27,7 @@ function command(request) {
 export function curlCard(model) {
   const request = { model: model.id, probabilities: true };
   const { text, controls, show } = copyable();
-  const element = card("Call it", controls, hint("This scores the record that stands under Score."), text);
+  const element = card("Call it", controls, hint("This scores an average record, or the last one under Score."), text);
   element.update = (fields) => show(command(Object.assign(request, fields)));
   return element;
 }
