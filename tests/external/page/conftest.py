@@ -1,4 +1,4 @@
-"""Every test runs in Chromium and in Firefox, unless it asks for `chromium` because only that can emulate its case."""
+"""A test that asks for `browser` runs in Chromium and in Firefox. Only `chromium` emulates touch and print."""
 
 import os
 import shutil

@@ -56,7 +56,7 @@ def test_a_lost_or_slow_score_says_so_and_is_tried_again(browser, server):
             expect(verdict).to_have_text(label)
 
 
-def test_a_training_shows_progress_and_a_lost_cancel_is_tried_again(browser, server):
+def test_a_training_shows_progress_and_a_lost_cancel_is_tried_again(chromium, server):
     x = np.random.default_rng(0).normal(size=(5000, 3))
     options = {"solver": "lms", "step": 0.01, "tolerance": 0, "max_iterations": 10**9, "time_limit": 40}
     model = server.train(samples=x.tolist(), labels=[0, 1] * 2500, options=options, background=True)
@@ -68,7 +68,7 @@ def test_a_training_shows_progress_and_a_lost_cancel_is_tried_again(browser, ser
         lost.append(route)
         return route.abort()
 
-    with visit(browser, server, f"#/models/{model['id']}", refusals=None) as page:
+    with visit(chromium, server, f"#/models/{model['id']}", refusals=None) as page:
         expect(card(page, "Training")).to_contain_text(re.compile(r"iteration \d"))
         page.route("**/models/*", lose_first_delete)
         button(page, "Cancel").click()

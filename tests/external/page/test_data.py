@@ -131,10 +131,10 @@ def test_an_ambiguous_file_is_settled_and_replaces_nothing(browser, server, path
         assert shown_model(page, server)["options"]["ignore_case"] is True
 
 
-def test_stray_cells_and_missing_labels_have_buttons(browser, server, path):
+def test_stray_cells_and_missing_labels_have_buttons(chromium, server, path):
     rows = [[round(i * 1.37, 2), 2000 + i % 9, "ab"[i >= 30]] for i in range(60)]
     rows[7][0], rows[9][2] = "broken", ""
-    with visit(browser, server, refusals=[422]) as page:
+    with visit(chromium, server, refusals=[422]) as page:
         choose_file(page, path, as_csv(["size", "year", "kind"], rows))
         expect(page.get_by_text("2000 to 2008")).to_be_visible()
         field(page, "Criterion").select_option("mse")

@@ -34,6 +34,11 @@ def term(page, name):
     return page.get_by_role("figure", name=name, exact=True)
 
 
+def drawn_line(scope):
+    """Its points, in the drawing's units and with y upwards."""
+    return np.array(re.findall(r"([\d.]+),([\d.]+)", scope.locator("path.line").get_attribute("d")), float) * [1, -1]
+
+
 def test_terms_are_ranked_and_drawn_by_their_shapes(browser, server, churn):
     terms = {each["name"]: each for each in server.get(f"/models/{churn['id']}/terms").json()["items"]}
     with visit(browser, server, f"#/models/{churn['id']}") as page:
@@ -48,12 +53,8 @@ def test_terms_are_ranked_and_drawn_by_their_shapes(browser, server, churn):
         expect(field(page, "What the pair adds").locator("tbody td")).to_have_count(np.size(grid["values"]))
 
         points = [[point["at"], point["values"][0]] for point in terms["age"]["curves"][0]["points"] if point["at"]]
-        drawn = re.findall(r"([\d.]+),([\d.]+)", term(page, "age").locator("path.line").get_attribute("d"))
-        # The drawing's y runs downwards.
-        correlations = [
-            np.corrcoef(*pair)[0, 1] for pair in zip(np.array(points).T, np.array(drawn, float).T, strict=True)
-        ]
-        assert correlations == pytest.approx([1, -1])
+        drawn = drawn_line(term(page, "age"))
+        assert np.diagonal(np.corrcoef(np.transpose(points), drawn.T), 2) == pytest.approx([1, 1])
         term(page, "age").locator("div.area").hover(position={"x": 1, "y": 50})
         expect(term(page, "age").locator(".readout")).to_contain_text(f"18: +{points[0][1]:.3g}")
 
@@ -127,10 +128,10 @@ def test_a_file_is_scored_and_tested_on(browser, server, churn, tmp_path, downlo
         expect(page.get_by_text("these figures flatter it")).to_be_visible()
 
 
-def test_the_sql_that_is_shown_scores_as_the_service_does(browser, server):
+def test_the_sql_that_is_shown_scores_as_the_service_does(chromium, server):
     records = [{"x": x, "kind": "uv"[x % 2], "y": x % 7 > 2} for x in range(40)]
     model = server.train(records=records, label="y")
-    with visit(browser, server, f"#/models/{model['id']}?tab=deploy") as page:
+    with visit(chromium, server, f"#/models/{model['id']}?tab=deploy") as page:
         field(page, "Database").select_option("SQLite")
         field(page, "Table").fill("arrivals")
         expect(card(page, "SQL").locator("pre")).to_contain_text("arrivals")
@@ -257,3 +258,26 @@ def test_many_classes_and_columns_fit_a_phone(browser, server):
             assert fits_the_screen(page), name
         for control in (page.get_by_role("link", name="API"), button(page, "Remove").first):
             expect(control).to_be_in_viewport(ratio=1)
+
+
+def test_a_training_is_charted_in_either_theme(chromium, server, churn):
+    model = server.train(
+        "logistic", dataset="customers", label="plan", features=["age", "calls", "left"], options={"tune": True}
+    )
+    with visit(chromium, server, f"#/models/{model['id']}", color_scheme="dark") as page:
+        expect(tile(page, "Training accuracy")).to_be_visible()
+        for title, values in (
+            ("Objective by iteration", model["report"]["history"]),
+            ("Tuning", model["tuning"]["losses"]),
+        ):
+            assert np.corrcoef(drawn_line(card(page, title))[:, 1], values)[0, 1] == pytest.approx(1)
+        field(page, "Class of the terms").select_option("plus")
+        page.reload()
+        terms = server.get(f"/models/{model['id']}/terms").json()["items"]
+        assert bars(page, "Terms by influence") == pytest.approx(
+            {each["name"]: each["influences"][2] for each in terms}, rel=0.01
+        )
+        line = card(page, "Tuning").locator("path.line")
+        expect(line).to_have_css("stroke", "rgb(108, 189, 238)")
+        button(page, "Switch between light and dark").click()
+        expect(line).to_have_css("stroke", "rgb(0, 103, 163)")

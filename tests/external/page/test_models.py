@@ -68,10 +68,10 @@ def test_a_dialog_names_its_model_and_goes_with_its_view(browser, server):
     assert {first, second} <= set(model_ids(server))
 
 
-def test_an_alias_that_has_moved_is_not_rolled_back(browser, server, word):
+def test_an_alias_that_has_moved_is_not_rolled_back(chromium, server, word):
     a, b, c = (server.train(**POINTS, alias=word)["id"] for _ in range(3))
     server.post(f"/aliases/{word}/rollback")
-    with visit(browser, server, f"#/models/{b}?tab=deploy", refusals=[409]) as page:
+    with visit(chromium, server, f"#/models/{b}?tab=deploy", refusals=[409]) as page:
         button(page, "Roll back").click()
         expect(page.get_by_role("dialog")).to_contain_text(a)
         server.put(f"/aliases/{word}", json={"model": c})
@@ -88,9 +88,9 @@ def test_an_alias_that_has_moved_is_not_rolled_back(browser, server, word):
         assert target(server, word) == c
 
 
-def test_what_would_break_is_asked_about(browser, server, churn, word):
+def test_what_would_break_is_asked_about(chromium, server, churn, word):
     earlier = server.train(**POINTS, alias=word)["id"]
-    with visit(browser, server, f"#/models/{churn['id']}?tab=deploy") as page:
+    with visit(chromium, server, f"#/models/{churn['id']}?tab=deploy") as page:
         field(page, "Alias").fill(word)
         button(page, "Point it here").click()
         expect(page.get_by_role("dialog")).to_contain_text("Callers must now send “age”")

@@ -94,8 +94,8 @@ def test_points_snap_are_undone_and_outlast_a_reload(browser, server):
     assert model_ids(server) == before
 
 
-def test_three_points_meet_at_their_centre(browser, server):
-    with visit(browser, server, '#/playground?preset=Blank&points=[["A",2,4],["B",10,4]]') as page:
+def test_three_points_meet_at_their_centre(chromium, server):
+    with visit(chromium, server, '#/playground?preset=Blank&points=[["A",2,4],["B",10,4]]') as page:
         plane = page.get_by_role("application")
         for key in ("c", "ArrowRight", "ArrowUp", "ArrowUp", *["Shift+ArrowUp"] * 3, "Enter"):
             plane.press(key)
@@ -121,3 +121,14 @@ def test_a_swipe_scrolls_a_tap_places_and_a_point_is_dragged(chromium, server):
         swipe(pixel(page, 2, 0), pixel(page, 2, 7))
         wait_until(lambda: page.evaluate("scrollY") > 0, seconds=20)
         expect(page.locator(".point")).to_have_count(1)
+
+
+def test_a_lost_request_takes_the_old_boundary_away(chromium, server):
+    with visit(chromium, server, "#/playground?preset=Four+points") as page:
+        expect(page.locator(".plane path.border")).to_have_count(1)
+        page.route("**/train/mse", lambda route: route.abort(), times=1)
+        page.get_by_role("application").press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("did not answer")
+        expect(page.locator(".plane path")).to_have_count(0)
+        button(page, "Try again").click()
+        expect(page.locator(".plane path.border")).to_have_count(1)

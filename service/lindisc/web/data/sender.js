@@ -99,7 +99,6 @@ export function fileSender(view, schemas, { deliver = storeNew, ondone, newsOf =
       const isStale = error === CHANGED || (error.code === "unreachable" && (await hasChanged(file)));
       if (signal.aborted) return;
       attempt = null;
-
       element.offer({ name: file.name, file: !isStale && file, parameters, choices, error: isStale ? CHANGED : error });
     }
   };

@@ -20,12 +20,12 @@ export const className = ({ label: column }, label) =>
 /** Of two classes, the index of the one that scores below zero, and of the one that scores above. */
 export const sides = ({ classes, positive_class: positive }) => (classes[0] === positive ? [1, 0] : [0, 1]);
 
-export const towards = (model, index) => `towards ${className(model, model.classes[index])}`;
+export const towards = (model, index) => `towards “${className(model, model.classes[index])}”`;
 
 /** What a value below zero, and one above, speak for. Of more than two classes, in the score of the one at `index`. */
 export function directions(model, index) {
   if (model.classes.length === 2) return sides(model).map((side) => towards(model, side));
-  const name = index === undefined ? "the class" : className(model, model.classes[index]);
+  const name = index === undefined ? "the class" : `“${className(model, model.classes[index])}”`;
   return [`against ${name}`, `towards ${name}`];
 }
 

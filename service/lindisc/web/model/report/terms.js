@@ -13,14 +13,16 @@ const MOST_RANKED = 15;
 const MOST_CLASSES_RANKED = 40;
 const TERMS_PER_PAGE = 9;
 const MOST_PRINTED = 60;
-const LINE = "var(--accent)";
+const RANK = "var(--accent)";
+// Neither of the colours that stand for a sign.
+const LINE = seriesColour(2);
 
 /** On one score, or on all if that is undefined. */
 const influenceOf = (term, score) => term.influences[score] ?? term.influence;
 
 function ranking(terms, { classes }, score) {
   const top = terms.slice(0, MOST_RANKED);
-  const items = top.map((term) => ({ name: term.name, value: influenceOf(term, score), colour: LINE }));
+  const items = top.map((term) => ({ name: term.name, value: influenceOf(term, score), colour: RANK }));
   const isByClass = score === undefined && classes.length > 2 && classes.length <= MOST_CLASSES_RANKED;
   const byClass =
     isByClass &&
@@ -29,7 +31,7 @@ function ranking(terms, { classes }, score) {
       top.map(({ name }) => name),
       classes,
       top.map(({ influences }) => influences),
-      LINE,
+      RANK,
     );
   return [
     h(byClass && classes.length <= 12 ? "div.pair" : "div.stack", {}, bars("Terms by influence", items), byClass),
@@ -89,6 +91,9 @@ export function termCards(view, model, all) {
   function show(score) {
     const terms = all.toSorted((a, b) => influenceOf(b, score) - influenceOf(a, score));
     const strongest = influenceOf(terms[0], score);
+    const hasBars = terms.some(
+      ({ curves, slope }) => !curves && !(slope && (classes.length === 2 || score !== undefined)),
+    );
     const [below, above] = directions(model, score);
     figures = (some = terms.slice(0, MOST_PRINTED)) => some.map((term) => termFigure(term, model, score, strongest));
     const list = paged(view, {
@@ -100,10 +105,12 @@ export function termCards(view, model, all) {
     fill(ranked, ranking(terms, model, score));
     fill(
       shapes,
-      legend([
-        [`above 0: ${above}`, ABOVE],
-        [`below 0: ${below}`, BELOW],
-      ]),
+      hasBars
+        ? legend([
+            [`above 0: ${above}`, ABOVE],
+            [`below 0: ${below}`, BELOW],
+          ])
+        : hint(`Above 0 is ${above}, and below 0 ${below}.`),
       h("div.not-printed", {}, list),
       printed,
       hint(
