@@ -64,8 +64,22 @@ def read_file(
     request = replace(_request(context, parameters), known_columns=tuple(model.inputs), text_columns=texts)
     found = ingest(_as_path(context, body), table := context.temporary_path(), request, context.scratch)
     extents = stored_extents(table, [column.name for column in found.columns], found.positions)
-    most_rows = piece_rows(context.memory, len(found.columns) + added)
-    return FileSource(found.columns, extents, found.given, model, most_rows), found.notices
+    return _in_pieces(context, found.columns, extents, found.given, model, added), found.notices
+
+
+def _in_pieces(
+    context: Context,
+    columns: Sequence[Column],
+    extents: Sequence[Extent],
+    given: Spelling,
+    model: ModelInputs | None,
+    added: int,
+) -> FileSource:
+    """Pieces that one thread has room for. The length of prose is judged by the first extent."""
+    prose = [column.name for column in columns if column.role == "prose"]
+    first = FileSource(columns, extents[:1], given, model).pieces if prose else []
+    characters = sum(piece.open().characters(name) / piece.count for piece in first for name in prose)
+    return FileSource(columns, extents, given, model, piece_rows(context.memory, len(columns) + added, characters))
 
 
 def _keep(
@@ -124,8 +138,7 @@ def opened_dataset(context: Context, name: str, model: ModelInputs | None = None
 
         def source_of(extents: Sequence[Extent]) -> FileSource:
             judged = columns if "positions" in layout else upgraded_columns(columns, extents, path)
-            most_rows = piece_rows(context.memory, len(columns) + 2)
-            source = FileSource(judged, extents, Spelling.of(layout.get("given")), model, most_rows)
+            source = _in_pieces(context, judged, extents, Spelling.of(layout.get("given")), model, 2)
             source.origin = layout.get("origin", source.origin)
             return source
 

@@ -14,6 +14,8 @@ _THREADS_SHARE = 0.4
 _PIECE_COPIES = 2.5
 """The matrix, the columns that it is made of or a fold of it, and what is worked out for each row."""
 _BLOCK_COPIES = 6
+_TOKENISING_BYTES = 100
+"""For each character of prose."""
 _WIDEST_GRAM = 25_000
 _RANKED_BYTES_PER_ROW = 80
 
@@ -22,8 +24,11 @@ def open_size(samples: SamplePiece) -> int:
     """Bytes of a piece's columns as numbers, with its labels and weights."""
     cells = sum(samples.piece.open().sparse(each.name).stored for each in samples.inputs if each.kind == "sparse")
     # Once tokenised, a text holds about a cell for each character.
-    cells += sum(samples.piece.open().characters(each.name) for each in samples.inputs if each.kind == "text")
-    return 8 * samples.piece.count * (len(samples.inputs) + 2) + 12 * cells
+    return 8 * samples.piece.count * (len(samples.inputs) + 2) + 12 * (cells + _characters(samples))
+
+
+def _characters(samples: SamplePiece) -> int:
+    return sum(samples.piece.open().characters(each.name) for each in samples.inputs if each.kind == "text")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class PassCost:
         rows = sum(samples.piece.count for samples in pieces)
         summaries = 8 * (4 * width * (classes + (width if width <= min(rows, _WIDEST_GRAM) else 0)) + 3 * classes**2)
         reading = _PIECE_COPIES * max(open_size(largest), 8 * largest.piece.count * cells) + _BLOCK_COPIES * block
+        reading += _TOKENISING_BYTES * _characters(largest)
         return PassCost(reading, summaries, ranked_rows if classes == 2 else 0)
 
     def threads(self, most: int, memory: float) -> int:
@@ -62,6 +68,7 @@ class PassCost:
         return threads * self.reading + max(threads * self.summaries, ranking)
 
 
-def piece_rows(memory: float, numbers_per_row: int) -> float:
+def piece_rows(memory: float, numbers_per_row: int, characters_per_row: float = 0) -> float:
     """The most rows that one thread has room for."""
-    return max(_THREADS_SHARE * memory / (_PIECE_COPIES * 8 * numbers_per_row), 1)
+    row_size = _PIECE_COPIES * 8 * numbers_per_row + _TOKENISING_BYTES * characters_per_row
+    return max(_THREADS_SHARE * memory / row_size, 1)

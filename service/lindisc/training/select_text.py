@@ -32,7 +32,8 @@ from lindisc.training.training_set import Fold, TrainingSet
 from lindisc.training.validate import Stage, fold_notices, no_folds, share_of, timed_folds
 
 _LOG_ODDS_PER_MARGIN = 4.0
-_TOLERANCE, _FOLD_TOLERANCE = 0.003, 0.02
+_TOLERANCE, _FOLD_TOLERANCE = 3e-5, 2e-4
+"""For each discriminant, since the sweeps of many cost more."""
 _HELD_OUT = 0.5
 """Of the rows that `select` validates on. With a vocabulary to fit, each fold costs nearly as much as the model."""
 _RATIOS = (1.0, 0.7, 0.5, 0.3, 0.15)
@@ -181,7 +182,8 @@ def _solved(samples: TrainingSet, operator: Operator, shrinkage: Shrinkage, tole
     units = variances if shrinkage.standardize else np.ones_like(variances)
     length = float((variances / units) @ scaling.varies) or 1.0
     ridge = 2 * shrinkage.strength * length * samples.class_totals.sum() / samples.count * units
-    return finite(fit_roughly(operator, samples.plan.coding, ridge, tolerance, samples.plan.options.seed))
+    coding, seed = samples.plan.coding, samples.plan.options.seed
+    return finite(fit_roughly(operator, coding, ridge, tolerance * min(coding.discriminants, 100), seed))
 
 
 def _scored(classifier: Classifier, block: Block) -> list[Block]:

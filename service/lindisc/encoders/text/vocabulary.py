@@ -15,7 +15,7 @@ from lindisc.matrix.compressed import CompressedMatrix
 MOST_FRAGMENTS = 2**18
 _MOST_WEIGHTS = 2**24
 """Fragments × classes."""
-_MOST_CANDIDATES = 4 * MOST_FRAGMENTS
+_MOST_CANDIDATES = 2 * MOST_FRAGMENTS
 LONGEST_FRAGMENT = 64
 _GRAM_WORTH = 0.5
 """Against a word or pair. A text has about four times as many grams, so the two kinds weigh about the same."""

@@ -6,12 +6,15 @@ import numpy as np
 
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.coding import Coding
+from lindisc.matrix.rows import Block
 from lindisc.solvers.duality.operator import Operator
 from lindisc.solvers.iteration import History, stopped_early
 from lindisc.solvers.losses import SquaredHinge
 from lindisc.solvers.problem import Solution
 
 _MOST_SWEEPS = 200
+_FEW_DISCRIMINANTS = 16
+"""The bias settles last. For so few, a pass to settle it costs little, and it decides more labels."""
 
 
 def fit_roughly(operator: Operator, coding: Coding, ridge: Floats, tolerance: float, seed: int) -> Solution:
@@ -27,9 +30,21 @@ def fit_roughly(operator: Operator, coding: Coding, ridge: Floats, tolerance: fl
         gain = descent.sweep()
         history.record(dual := dual + gain)
         reason = "objective" if gain <= tolerance * dual else history.limit_reached(_MOST_SWEEPS)
-    weights, done = descent.weights, reason == "objective"
-    coefficients: Any = np.vstack([descent.bias - operator.origin @ weights, weights], dtype=np.float32).T
+    done = reason == "objective"
+    coefficients: Any = np.vstack([descent.bias, descent.weights], dtype=np.float32).T
+    if coding.discriminants <= _FEW_DISCRIMINANTS:
+        coefficients[:, 0] += _bias_steps(operator.scores(coefficients).T, operator.targets, coding)
+    coefficients[:, 0] -= coefficients[:, 1:] @ operator.origin.astype(np.float32)
     notices = () if done else (stopped_early("dual-coordinate", reason, history.iterations, "or use logistic"),)
     return Solution(
         coefficients, "dual-coordinate", dual, done, reason, history.iterations, history.values, notices=notices
     )
+
+
+def _bias_steps(scores: Floats, targets: Block, coding: Coding) -> Floats:
+    """Newton's method on each bias alone: the mean shortfall of the rows within their margin."""
+    signs, steps = coding.signs(targets.classes), np.zeros(scores.shape[1])
+    for _ in range(4):
+        shortfalls = np.maximum(1 - signs * (scores + steps), 0)
+        steps += targets.total(signs * shortfalls) / np.maximum(targets.total(np.sign(shortfalls)), 1e-300)
+    return steps
