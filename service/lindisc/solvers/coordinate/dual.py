@@ -76,6 +76,10 @@ class DualDescent:
         self._unsettle_all()
 
     @property
+    def window_count(self) -> int:
+        return len(self._windows)
+
+    @property
     def weights(self) -> Reals:
         """(d, k), in the precision that was asked for."""
         weights = np.multiply.outer(self._drift, -self._imbalance, dtype=self._table.dtype)

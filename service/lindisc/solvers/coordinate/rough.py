@@ -26,6 +26,7 @@ def fit_roughly(operator: Operator, coding: Coding, ridge: Floats, tolerance: fl
 
     descent = DualDescent(operator, SquaredHinge.for_each(coding), ridge, seed, np.float32)
     history, dual, reason = History(operator.budget), 0.0, None
+    tolerance /= min(descent.window_count**2, 30)  # From a file, a sweep gains less for the same error.
     while reason is None:
         gain = descent.sweep()
         history.record(dual := dual + gain)
