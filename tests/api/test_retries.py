@@ -20,10 +20,10 @@ if "lindisc.jobs" in sys.orig_argv:
         answer = outcome(*arguments)
         return os.kill(os.getpid(), 9) if os.path.exists(os.environ["FOLDER"] + "/die") else answer
 
-    def counted(*arguments):
+    def counted(kind, body, memory):
         with open(os.environ["FOLDER"] + "/decodings", "a") as file:
-            file.write(".")
-        return decode(*arguments)
+            file.write("" if isinstance(body, bytes) else ".")  # Only a large body is a file.
+        return decode(kind, body, memory)
 
     process._outcome, decoding.decode_samples = dying_before_the_answer, counted
 """

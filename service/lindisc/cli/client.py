@@ -142,8 +142,9 @@ def client_command(
             url, interruption = _chosen_url(url), Interruption()
             with _reported(as_json), interruption.watching(), ExitStack() as stack:
                 http = stack.enter_context(_remote(url, key) if url else _local(data_dir, creates, "file" in arguments))
-                gc.freeze()  # Not even at the exit need the libraries' objects be walked.
-                gc.enable()
+                if not gc.isenabled():  # The imports are over. Not even at the exit need their objects be walked.
+                    gc.freeze()
+                    gc.enable()
                 function(Client(http, interruption, as_json, not url), **arguments)
 
         command = (group.command if group else click.command)(name)(run)
