@@ -11,7 +11,11 @@ import numpy as np
 
 from lindisc.matrix.arrays import Integers
 from lindisc.matrix.compressed import CompressedMatrix
-from lindisc.solvers.duality.operator import CELL_BYTES, Operator, stacked
+from lindisc.solvers.duality.operator import CELL_BYTES, Operator
+
+_KINDS: tuple[type, ...] = np.int32, np.int32, np.float64
+_FEWEST_WINDOWS, _FEWEST_ROWS = 256, 64
+"""A few large windows would each undo the others' steps, and need many times the sweeps."""
 
 
 @dataclass(frozen=True)
@@ -28,19 +32,22 @@ class FiledWindow:
 
     def __init__(self, members: Integers, width: int, file: IO[bytes]) -> None:
         self.members, self._width, self._file = members, width, file
-        self._places: list[int] = []
+        self._parts: list[tuple[int, int, int]] = []
+        """The place in the file, the rows and the cells of each."""
 
     def append(self, part: CompressedMatrix) -> None:
-        self._places.append(self._file.tell())
-        for array in (part.indptr, part.indices, part.values):
-            np.save(self._file, array)
+        self._parts.append((self._file.tell(), part.shape[0], part.stored))
+        for array, kind in zip((part.counts, part.indices, part.values), _KINDS, strict=True):
+            self._file.write(np.ascontiguousarray(array, kind).data)
 
     def read(self) -> CompressedMatrix:
-        return stacked([self._part(place) for place in self._places])
-
-    def _part(self, place: int) -> CompressedMatrix:
-        self._file.seek(place)
-        return CompressedMatrix(np.load(self._file), np.load(self._file), np.load(self._file), self._width)
+        pieces: list[list[bytes]] = [[], [], []]
+        for place, rows, cells in self._parts:
+            self._file.seek(place)
+            for own, size in zip(pieces, (4 * rows, 4 * cells, 8 * cells), strict=True):
+                own.append(self._file.read(size))
+        counts, indices, values = (np.frombuffer(b"".join(own), kind) for own, kind in zip(pieces, _KINDS, strict=True))
+        return CompressedMatrix.of_counts(counts, indices, values, self._width)
 
 
 Window = HeldWindow | FiledWindow
@@ -52,6 +59,7 @@ def windows_of(operator: Operator, random: np.random.Generator) -> Sequence[Wind
     if (whole := operator.whole()) is not None:
         return [HeldWindow(whole)]
     count = math.ceil(4 * CELL_BYTES * rows.cells / budget.memory)
+    count = max(count, min(_FEWEST_WINDOWS, rows.count // _FEWEST_ROWS))
     file = tempfile.TemporaryFile(dir=budget.scratch)  # noqa: SIM115
     seats = random.permutation(rows.count) % count
     windows = [FiledWindow(np.flatnonzero(seats == seat), rows.width, file) for seat in range(min(count, rows.count))]
