@@ -13,7 +13,6 @@ from lindisc.matrix.arrays import Integers
 from lindisc.matrix.compressed import CompressedMatrix
 from lindisc.solvers.duality.operator import CELL_BYTES, Operator
 
-_KINDS: tuple[type, ...] = np.int32, np.int32, np.float64
 _FEWEST_WINDOWS, _FEWEST_ROWS = 256, 64
 """A few large windows would each undo the others' steps, and need many times the sweeps."""
 
@@ -37,8 +36,8 @@ class FiledWindow:
 
     def append(self, part: CompressedMatrix) -> None:
         self._parts.append((self._file.tell(), part.shape[0], part.stored))
-        for array, kind in zip((part.counts, part.indices, part.values), _KINDS, strict=True):
-            self._file.write(np.ascontiguousarray(array, kind).data)
+        for array in (part.counts.astype(np.int32), part.indices.astype(np.int32), part.values.astype(np.float64)):
+            self._file.write(array.data)
 
     def read(self) -> CompressedMatrix:
         pieces: list[list[bytes]] = [[], [], []]
@@ -46,8 +45,10 @@ class FiledWindow:
             self._file.seek(place)
             for own, size in zip(pieces, (4 * rows, 4 * cells, 8 * cells), strict=True):
                 own.append(self._file.read(size))
-        counts, indices, values = (np.frombuffer(b"".join(own), kind) for own, kind in zip(pieces, _KINDS, strict=True))
-        return CompressedMatrix.of_counts(counts, indices, values, self._width)
+        counts, indices, values = map(b"".join, pieces)
+        return CompressedMatrix.of_counts(
+            np.frombuffer(counts, np.int32), np.frombuffer(indices, np.int32), np.frombuffer(values), self._width
+        )
 
 
 Window = HeldWindow | FiledWindow
