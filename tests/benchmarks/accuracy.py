@@ -1,4 +1,4 @@
-"""Training and cross-validated error of every named criterion with default options, beside scikit-learn's classifiers."""
+"""Training and cross-validated error of each named criterion at its defaults, beside scikit-learn's classifiers."""
 
 import argparse
 import json
