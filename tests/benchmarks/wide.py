@@ -48,6 +48,7 @@ METHODS = {
 }
 # These end where chance takes them. LDA has no one answer where the covariance is singular, as on wide tables.
 NO_ONE_ANSWER = {"lms", "perceptron", "fisher, wide"}
+STRICT = {LinearSVC: {"tol": 1e-10, "intercept_scaling": 1000, "dual": False}, LogisticRegression: {"tol": 1e-10}}
 
 
 def shapes():
@@ -80,9 +81,14 @@ def agrees(ours, model, peer, x, labels, one_answer):
         return np.array(json.loads(ours.post("/predict", model=model["id"], dataset=dataset))["labels"])
 
     if peer and one_answer:
+        if x.shape[1] > len(x):
+            # On wide tables, stopping early and LinearSVC's penalty on its bias change labels. This fit is not timed.
+            peer = clone(peer)
+            peer[-1].set_params(**STRICT.get(type(peer[-1]), {}))
+            peer.fit(x, labels)
         scores = peer.decision_function(probes(x))
         leads = np.abs(scores) if scores.ndim == 1 else np.diff(np.sort(scores)[:, -2:])[:, 0]
-        # The peers stop early, and LinearSVC penalises its bias, so the closest calls may differ.
+        # The closest calls may differ.
         return (predicted("probes") == peer.predict(probes(x)))[leads > np.quantile(leads, 0.2)].all()
     errors = model["report"]["errors"]
     if peer:
