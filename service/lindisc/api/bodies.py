@@ -3,10 +3,9 @@
 import asyncio
 import hashlib
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
-from typing import BinaryIO
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive
@@ -81,24 +80,19 @@ class Incoming:
         path = service_of(self._request).context.temporary_path()
         # Removing a large file takes long enough to hold up other requests.
         held.callback(asyncio.get_running_loop().run_in_executor, None, path.unlink, True)
-        with storage_errors(), path.open("wb") as file, ThreadPoolExecutor(1) as writer:
+        with storage_errors(), path.open("wb") as file, ThreadPoolExecutor(2) as beside:
             # Each block is written and hashed while the next one arrives.
-            written = asyncio.wrap_future(writer.submit(file.flush))
+            uses: list[Callable[[bytes], int | None]] = [file.write, self._hash.update] if self._hash else [file.write]
+            pending: list[asyncio.Future[int | None]] = []
             try:
                 while self._more or self._chunks:
                     await self._read_until(self._size + _WRITE_SIZE)
-                    chunks, self._chunks = self._chunks, []
-                    await written
-                    written = asyncio.wrap_future(writer.submit(self._write, file, chunks))
+                    block, self._chunks = b"".join(self._chunks), []
+                    await asyncio.gather(*pending)
+                    pending = [asyncio.wrap_future(beside.submit(use, block)) for use in uses]
             finally:
-                await written
+                await asyncio.gather(*pending)
         return path
-
-    def _write(self, file: BinaryIO, chunks: list[bytes]) -> None:
-        block = b"".join(chunks)  # One call each lets go of the interpreter's lock only once.
-        file.write(block)
-        if self._hash:
-            self._hash.update(block)
 
     def digest(self, body: Body) -> str:
         """The SHA-256 of a body that was received with `hashed`."""
