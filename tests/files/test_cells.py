@@ -229,6 +229,28 @@ def test_a_measurement_is_no_label(server, spell):
     assert refusal(server, prices)["code"] == "continuous_label"
 
 
+def test_categorical_makes_classes_of_numbers_that_seem_a_measurement(server):
+    codes = "x,y\n" + "".join(f"{row},{100 * (row % 25)}\n" for row in range(50))
+    assert "`categorical`" in refusal(server, codes)["detail"]
+    assert len(server.train(dataset="cells", label="y", categorical=["y"])["classes"]) == 25
+
+
+def test_dates_in_doubt_or_saved_as_numbers_give_the_same_model_once_the_advice_is_followed(server):
+    days = [datetime.date(2024, month, day) for month in range(1, 13) for day in (2, 7, 11)]
+
+    def table(spell):
+        return "at,y\n" + "".join(f"{spell(day)},{day.month * day.day % 3 > 0}\n" for day in days)
+
+    request = {"encode": {"at": "date"}}
+    expected = trained(server, table(str), **request)["weights"]
+    assert "`day_first`" in refusal(server, table("{:%d/%m/%Y}".format), **request)["detail"]
+    for spell in ("{:%d/%m/%Y}".format, "{:%Y%m%d}".format, lambda day: day.toordinal() - 693594):
+        model = trained(server, table(spell), {"day_first": True}, **request)
+        assert (model["weights"], "dates_as_numbers" in warnings(model)) == (expected, False)
+    scores = server.predict(model, records=[{"at": "07/02/2024"}, {"at": "2024-02-07"}, {"at": 20240207}])["scores"]
+    assert scores[0] == scores[1] == scores[2]
+
+
 def test_many_numbered_classes_are_a_label(server):
     assert len(server.train(samples=[[row] for row in range(200)], labels=[*range(50)] * 4)["classes"]) == 50
 
