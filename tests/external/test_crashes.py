@@ -115,7 +115,8 @@ def check_database(server):
         assert database.pragma("integrity_check") == "ok"
         assert not database.execute("PRAGMA foreign_key_check").fetchall()
         assert not database.execute("SELECT id FROM models WHERE status IN ('queued', 'training')").fetchall()
-        stateless = "SELECT id FROM models WHERE status = 'ready' AND id NOT IN (SELECT model FROM model_arrays WHERE path ->> 0 = 'state')"
+        with_state = "SELECT model FROM model_arrays WHERE path ->> 0 = 'state'"
+        stateless = f"SELECT id FROM models WHERE status = 'ready' AND id NOT IN ({with_state})"
         assert not database.execute(stateless).fetchall()
 
 

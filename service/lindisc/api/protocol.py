@@ -32,27 +32,6 @@ _BODY_STALLED = 408, "body_stalled", "The body came too slowly: under 64 KiB wit
 _CROWDED = 503, "too_many_connections", "Every connection is in use (--max-connections). Try again in a few seconds."
 
 
-class _OnePacket:
-    """A transport that sends a good reply's head with its body. Apart, they wake the client twice."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._head = transport, b""
-        self.is_closing = transport.is_closing
-
-    def write(self, data: bytes) -> None:
-        # uvicorn writes once more at the end of every reply to a POST, so a head never stays here.
-        if self._head:
-            self._transport.writelines((self._head, data))
-            self._head = b""
-        elif data.startswith(b"HTTP/1.1 200 "):
-            self._head = data
-        elif data:
-            self._transport.write(data)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-
 class Connection(HttpToolsProtocol):
     def __init__(self, *, client_seconds: float, max_connections: int, **of_uvicorn: Any) -> None:
         super().__init__(**of_uvicorn)
@@ -68,7 +47,6 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._one_packet = cast(asyncio.Transport, _OnePacket(transport))
         self._timer = self.loop.call_later(self._client_seconds / 10, self._check_pace)
         if len(self.connections) > self._max_connections:
             self._make_room()
@@ -116,8 +94,6 @@ class Connection(HttpToolsProtocol):
                 self.url = b"/"
             super().on_headers_complete()
             self._in_body = True
-            if self.scope["method"] == "POST":
-                self.cycle.transport = self._one_packet
             self.headers = []  # Trailers must not pass for headers.
 
     def _oversize(self) -> _Refusal | None:
