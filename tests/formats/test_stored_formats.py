@@ -32,6 +32,7 @@ def test_a_stored_folder_and_its_exports_open(tmp_path, version):
     shutil.copytree(HERE / f"v{version}/data", tmp_path / "data")
     with Server(tmp_path) as server:
         assert holds(succeeded(server.get("/datasets/orchard")), expected["dataset"])
+        assert server.get("/datasets").json()["items"][0].keys() >= {"file_name", "digest"}
         for alias, stored in expected["models"].items():
             model = succeeded(server.get(f"/models/{alias}"))
             assert holds(succeeded(server.get(f"/models/{alias}/export"))["model"], stored["export"]["model"])

@@ -1,13 +1,14 @@
 """The database's format. A released migration is never edited; a change is a new entry at the end."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import apsw
 import numpy as np
 import orjson
 
 from lindisc.matrix.arrays import Floats
+from lindisc.schemas.datasets import Dataset, DatasetSummary
 from lindisc.schemas.models import Model
 
 Migration = str | Callable[[apsw.Connection], None]
@@ -76,6 +77,10 @@ def _to_format_2(connection: apsw.Connection) -> None:
         )
         connection.execute("UPDATE models SET document = ?, summary = ? WHERE id = ?", (*texts, model_id))
     connection.execute("DROP TABLE model_state")
+    for name, document in connection.execute("SELECT name, document FROM datasets").fetchall():
+        dataset = Dataset.model_validate_json(cast(bytes, document))
+        texts = (dataset.model_dump_json(include=set(kind.model_fields)).encode() for kind in (Dataset, DatasetSummary))
+        connection.execute("UPDATE datasets SET document = ?, summary = ? WHERE name = ?", (*texts, name))
 
 
 MIGRATIONS: list[Migration] = [

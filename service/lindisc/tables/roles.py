@@ -1,5 +1,6 @@
 """What a column is for: the one rule, for files, linked data, records and named matrices."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -8,7 +9,7 @@ from lindisc.errors import Notice, listed
 from lindisc.tables.dates import date_of_number
 from lindisc.tables.table import Column, Role
 
-_SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__|Unnamed: 0(?:\.\d+)?|\.\.\.1")
+_SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__|level_0|Unnamed: 0(?:\.\d+)?|\.\.\.1")
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
 _ENTITY = (
     "(?:account|applicant|case|client|cust|customer|device|employee|household|member|participant|passenger|patient"
@@ -18,7 +19,7 @@ _THING = f"(?:{_ENTITY}|invoice|item|loan|order|product|record|row|sample|transa
 _NUMBERED = "(?:no|nr|nbr|num|number|nummer|key|#)"
 _NAMES_AN_ENTITY = re.compile(rf"(?:id|.* id|id .*|.*[ug]uid|.*identifier|{_THING} ?(?:id|{_NUMBERED})|{_ENTITY})")
 _NAMES_A_ROW = re.compile(
-    rf"(?:.* )?(?:{_NUMBERED}|pk|idx|serial)|index|level|row(?: ?names?| index)?|seq|obs|[a-z]id|.*(?:编号|番号)"
+    rf"(?:.* )?(?:{_NUMBERED}|pk|idx|serial)|index|row(?: ?names?| index)?|seq|obs|[cpstu]id|.*(?:编号|番号)"
 )
 _NAMES_A_DATE = re.compile(r"(?:.* )?(?:date|datum|fecha|dob|datetime|timestamp|day)(?: .*)?|.* (?:at|on|dt)|.*date")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -64,7 +65,9 @@ def role_of(column: Column, rows: int, specimens: Sequence[str], unnamed_first: 
     else:
         scattered = distinct == present >= _FEW_ROWS or distinct > max(present / 2, _FEW_LEVELS)
         length = _sentence_length(specimens)
-        if length >= (2 if scattered else 4 if distinct > 1000 else 6) and (scattered or distinct > 2 * _FEW_LEVELS):
+        # The more its cells repeat, the longer they must be, as a category can have long names too.
+        varied = distinct > 1000 or distinct > max(present / 2, _FEW_ROWS)
+        if length >= (2 if scattered else 4 if varied else 6 if distinct > 2 * _FEW_LEVELS else math.inf):
             return "prose"
         if scattered:
             return "identifier"
