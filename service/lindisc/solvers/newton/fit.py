@@ -152,7 +152,8 @@ def report(problem: Problem, method: Method, outcomes: Sequence[Outcome], loss: 
     reasons = {outcome.stop_reason for outcome in outcomes}
     singular = any(outcome.singular for outcome in outcomes)
     reduced = design.rows.width < min(design.scaling.varies.sum(), design.rows.count - 1)
-    hidden = reasons != {"separated"} and (singular or reduced) and outliers_hide_rank(problem.rows, design.scaling)
+    dropped_directions = reduced or (singular and method.form != "diagonal")
+    hidden = reasons != {"separated"} and dropped_directions and outliers_hide_rank(problem.rows, design.scaling)
     ranked: list[StopReason] = [*_ADVICE, "optimal", "objective", "gradient", "separated"]
     reason = next(reason for reason in ranked if reason in reasons or (reason == "stalled" and hidden))
     notices = [Notice("not_converged", _ADVICE[reason])] if reason in _ADVICE else []
