@@ -88,7 +88,7 @@ class CompressedMatrix:
     def times(self, weights: Reals) -> Floats:
         if len(self.indptr) == 2:
             chosen = weights.take(self.indices, axis=0).astype(np.float64, copy=False)
-            return np.dot(self.values[None].astype(np.float64, copy=False), chosen)
+            return np.asarray(np.dot(self.values[None].astype(np.float64, copy=False), chosen))
         if "_scipy" not in vars(self) and self.stored * weights.shape[1] <= LIGHT_PRODUCTS:
             products = np.multiply(weights[self.indices], self.values[:, None], dtype=np.float64)
             sums, filled = np.zeros((self.shape[0], weights.shape[1])), self.counts > 0
