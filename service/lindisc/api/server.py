@@ -128,6 +128,8 @@ def _provide_key(settings: Settings, database: Database) -> None:
 def _worker_app(settings: Settings) -> FastAPI:
     """Called in each worker, after uvicorn has set its signal handlers."""
     prepare_for_numbers()
+    # A request waits this long for a thread that loads a model, after each of its system calls. The default is 5 ms.
+    sys.setswitchinterval(0.0005)
     app = create_app(settings)
     if not settings.read_only:
         rehearse(Context(settings, temporary_root(settings), owner=""))
