@@ -98,6 +98,8 @@ def refuse_measurement(labels: Collection[str], rows: int, column: str | None) -
     if np.isnan(values).any() or (cells.kinds == DIGITS).any():
         return
     whole = (values == values.round()).all() and cells.units is None
+    if whole and column is None and values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1:
+        return  # A program has numbered its classes.
     # Classes that are numbered leave few gaps, and each has at least a few rows.
     least_rows = 1.9 if whole and values[-1] - values[0] < 1.2 * len(values) else 5 if whole else 20
     if rows < least_rows * len(labels):
