@@ -7,6 +7,8 @@ from tests.server import NUMBA_CACHE, Server
 
 pytest.register_assert_rewrite("tests.sql_cases")
 
+# The tests start many processes, each of which would compile the source anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ.setdefault("NUMBA_CACHE_DIR", str(NUMBA_CACHE))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ class Encoding:
         return runs(self.starts[terms], widths)
 
     def _kinds(self) -> dict[str, CellKind]:
-        kinds = {name: kind for each in self.encoders for name, kind in zip(each.columns, each.kinds, strict=True)}
+        kinds = dict(chain.from_iterable(zip(each.columns, each.kinds, strict=True) for each in self.encoders))
         if len(self.encoders) == 1:
             return kinds
         return {term["name"]: kinds[term["name"]] for term in self.terms if term["name"] in kinds} | kinds

@@ -24,7 +24,7 @@ class Trained:
 class RequestKey:
     text: str
     digest: bytes
-    """Of the request's path and body."""
+    """Of the request's path and body. Empty for a key of our own, which no retry can bring."""
     seconds: float
     """How long it is remembered."""
 
@@ -38,7 +38,7 @@ class Receipts:
         with self._database.transaction() as connection:
             if self.find(key):
                 raise Conflict("already_done", "Another request with this Idempotency-Key came first.")
-            reply = trained.document if len(trained.document) <= _LARGEST_REPLY else None
+            reply = trained.document if key.digest and len(trained.document) <= _LARGEST_REPLY else None
             now = time.time()
             connection.execute(
                 """

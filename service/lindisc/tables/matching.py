@@ -90,12 +90,17 @@ class Lookup(dict[str | None, int]):
         return self[alike[0]] if len(alike) == 1 else UNSEEN
 
 
+def _fold_unless_padded(text: str) -> str:
+    """Only a label in a request keeps the spaces around it, and it comes back with them."""
+    return _fold_level(text) if text == text.strip() else text.casefold()
+
+
 def merge_cases(totals: Mapping[str, float], ignore_case: bool | None, column: str) -> dict[str, float]:
     """Settle values that differ only in letter case or the like. Merged, they take the weightiest spelling."""
     if ignore_case is False:
         return dict(totals)
     merged = {}
-    for spellings in grouped(sorted(totals), _fold_level).values():
+    for spellings in grouped(sorted(totals), _fold_unless_padded).values():
         if len(spellings) > 1 and ignore_case is None:
             message = (
                 f"Column {quoted(column)} has values that differ only in letter case, width, spaces or a final "

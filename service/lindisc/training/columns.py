@@ -73,10 +73,9 @@ def choose_columns(source: Source, request: TrainRequest, reserved: Names, autom
     notices = [Notice("column_left_out", reason) for reason in reasons]
     open_to_choice = used - fixed
     notices += dates_as_numbers(column for column in columns if column.name in open_to_choice)
-    sides = {
-        each.name: asked_side(each.name, each.kind, DIRECTIONS.get(asked.get(each.name, ""), 0)) for each in inputs
-    }
-    terms += [pair_term(sides[first], sides[second]) for first, second in _pairs(source, request, used)]
+    for pair in _pairs(source, request, used):
+        kinds = {each.name: each.kind for each in inputs if each.name in pair}
+        terms.append(pair_term(*(asked_side(name, kinds[name], DIRECTIONS.get(asked.get(name, ""), 0)) for name in pair)))
     return ColumnChoice(terms, fixed, inputs, notices)
 
 
