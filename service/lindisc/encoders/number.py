@@ -39,7 +39,7 @@ class Spread:
         ones = np.ones(len(x)) if weights is None else weights
         total, figures = np.full(x.shape[1], ones.sum()), np.empty((4, x.shape[1]))
         # A few columns at a time stay in the cache for all four sums, which are quickest along a column.
-        for first in range(0, x.shape[1], size := 1 + 2**15 // len(x)):
+        for first in range(0, x.shape[1], size := 1 + 2**18 // len(x)):
             part = np.ascontiguousarray(x[:, first : first + size].T)
             sums = part.dot(ones), np.vecdot(part, part if weights is None else part * weights)
             figures[:, first : first + size] = *sums, part.min(axis=1), part.max(axis=1)

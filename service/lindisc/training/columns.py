@@ -75,7 +75,9 @@ def choose_columns(source: Source, request: TrainRequest, reserved: Names, autom
     notices += dates_as_numbers(column for column in columns if column.name in open_to_choice)
     for pair in _pairs(source, request, used):
         kinds = {each.name: each.kind for each in inputs if each.name in pair}
-        terms.append(pair_term(*(asked_side(name, kinds[name], DIRECTIONS.get(asked.get(name, ""), 0)) for name in pair)))
+        terms.append(
+            pair_term(*(asked_side(name, kinds[name], DIRECTIONS.get(asked.get(name, ""), 0)) for name in pair))
+        )
     return ColumnChoice(terms, fixed, inputs, notices)
 
 
