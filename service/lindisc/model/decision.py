@@ -50,5 +50,6 @@ class DecisionRule:
         probabilities = calibration.probabilities(scores, coding)
         if self.threshold is not None:
             return np.where(probabilities[:, coding.positive] >= self.threshold, coding.positive, 1 - coding.positive)
+        assert self.costs is not None
         dearest: Integers = (probabilities * self.costs).argmax(axis=1)
         return dearest

@@ -1,18 +1,16 @@
 """Counts what each column holds, batch by batch, in bounded memory."""
 
-import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lindisc.matrix.arrays import Floats, Integers, Mask
 from lindisc.tables.batches import Batch, Unusable, first_rows
 from lindisc.tables.cells import DecimalMark, Spelling, number_text, tidied
+from lindisc.tables.hashes import Hashes, hashed, mixed
 from lindisc.tables.kinds import (
     BOOLEAN,
     COMMA,
@@ -31,8 +29,6 @@ from lindisc.tables.kinds import (
 SPECIMENS = 20
 """Of each kind and unit."""
 _SPECIMEN_LENGTH = 1000
-
-Hashes = NDArray[np.uint64]
 
 
 class Specimen(NamedTuple):
@@ -142,7 +138,7 @@ class Tally:
             self.counts[columns, SPOILT] += infinite.sum(axis=1)
             for slot, row in zip(spoilt.tolist(), infinite[spoilt].argmax(axis=1).tolist(), strict=True):
                 cell = Specimen(row + 1, batch.line(row), str(numbers[slot, row]), SPOILT)
-                self._variety(int(columns[slot])).add([cell], _hashes([cell.text]))
+                self._variety(int(columns[slot])).add([cell], hashed([cell.text]))
             ranges, counts = _ranges_of(np.where(infinite, np.nan, numbers))
         self.counts[columns, NUMBER] += counts
         for summary in self.ranges.values():
@@ -152,9 +148,7 @@ class Tally:
                 present = numbers[slot][np.isfinite(numbers[slot])]
                 # Beside text, numbers are hashed as text too, since 7 and "7" are one level.
                 as_text = batch.code_slots[column] >= 0
-                hashes = (
-                    _hashes(map(number_text, set(present.tolist()))) if as_text else _mixed(present.view(np.uint64))
-                )
+                hashes = hashed(map(number_text, set(present.tolist()))) if as_text else mixed(present.view(np.uint64))
                 self._variety(column).add([], hashes)
 
     def _count_texts(self, batch: Batch, cells: Cells, named_like_ids: Collection[int]) -> None:
@@ -199,7 +193,7 @@ class Tally:
         ]
         if count_all and len(chosen) < len(rows):
             texts = list(batch.levels.take(codes[rows]).stripped().to_list())
-        self._variety(column).add(specimens, _hashes(texts))
+        self._variety(column).add(specimens, hashed(texts))
 
     def after(self, earlier: "Tally") -> "Tally":
         """Takes in the rows before its own, which may have had fewer columns."""
@@ -221,15 +215,3 @@ class Tally:
 def _in_slot_order(slots: Integers) -> Integers:
     columns = np.flatnonzero(slots >= 0)
     return columns[np.argsort(slots[columns])]
-
-
-def _hashes(texts: Iterable[str]) -> Hashes:
-    """The same in every process, as Python's own are not."""
-    return _mixed(np.fromiter(map(zlib.crc32, map(str.encode, texts, repeat("utf-8"), repeat("replace"))), np.uint64))
-
-
-def _mixed(bits: Hashes) -> Hashes:
-    """SplitMix64's finaliser, which spreads any set of values evenly."""
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from hashlib import blake2b
 
 import numpy as np
 
-from lindisc.matrix.arrays import Integers
+from lindisc.matrix.arrays import Floats, Integers
 from lindisc.matrix.compressed import CompressedMatrix
 from lindisc.matrix.runner import Runner
 from lindisc.tables.frames import Frame
+from lindisc.tables.hashes import Hashes, hashed, mixed
 from lindisc.tables.matching import Lookup
 from lindisc.tables.samples import SamplePiece
 from lindisc.tables.table import Input
@@ -90,7 +90,7 @@ def _first_cells(columns: Sequence[Input], piece: SamplePiece) -> Integers:
 
 
 def row_keys(frame: Frame, columns: Sequence[Input]) -> Integers:
-    """64 bits that are the same, on any machine, for rows that agree in these columns."""
+    """Keys that are the same, on any machine, for rows that agree in these columns."""
     keys: Integers = _cell_keys(frame, columns).sum(axis=1)
     return keys
 
@@ -99,10 +99,10 @@ def _cell_keys(frame: Frame, columns: Sequence[Input]) -> Integers:
     numbers = tuple(column.name for column in columns if column.kind == "number")
     parts = [_bits(frame.matrix(numbers))]
     parts += (_column_keys(frame, column)[:, None] for column in columns if column.kind != "number")
-    return _mixed(np.hstack(parts) + _mixed(np.arange(1, len(columns) + 1, dtype=np.uint64)))
+    return mixed(np.hstack(parts) + mixed(np.arange(1, len(columns) + 1, dtype=np.uint64)))
 
 
-def _column_keys(frame: Frame, column: Input) -> Integers:
+def _column_keys(frame: Frame, column: Input) -> Hashes:
     if column.kind == "date":
         return _bits(frame.dates(column.name))
     if column.kind == "sparse":
@@ -110,13 +110,16 @@ def _column_keys(frame: Frame, column: Input) -> Integers:
     return frame.derived(column.name, _text_keys)
 
 
-def _text_keys(frame: Frame, name: str) -> Integers:
+def _text_keys(frame: Frame, name: str) -> Hashes:
     texts = frame.texts(name)
-    digests = b"".join(blake2b(level.encode(errors="replace"), digest_size=8).digest() for level in texts.levels)
-    return np.frombuffer(digests + bytes(8), "<u8").take(texts.codes)
+    return np.append(hashed(texts.levels), np.uint64(0)).take(texts.codes)
 
 
-def _sparse_keys(rows: CompressedMatrix) -> Integers:
+def _bits(numbers: Floats) -> Hashes:
+    return np.where(np.isnan(numbers), np.inf, numbers + 0.0).view(np.uint64)
+
+
+def _sparse_keys(rows: CompressedMatrix) -> Hashes:
     """A sum over the cells, so that their order does not matter. They are too many to mix thoroughly."""
     cells = np.multiply(rows.indices, np.uint64(0x9E3779B97F4A7C15), dtype=np.uint64, casting="unsafe")
     cells ^= rows.values.view(np.uint64)
@@ -124,15 +127,3 @@ def _sparse_keys(rows: CompressedMatrix) -> Integers:
     keys, filled = np.zeros(rows.shape[0], np.uint64), rows.counts > 0
     keys[filled] = np.add.reduceat(cells, rows.indptr[:-1][filled])
     return keys
-
-
-def _bits(numbers: np.ndarray) -> Integers:
-    return np.where(np.isnan(numbers), np.inf, numbers + 0.0).view(np.uint64)
-
-
-def _mixed(bits: np.ndarray) -> Integers:
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        bits ^= bits >> np.uint64(31)
-        bits *= np.uint64(multiplier)
-    bits ^= bits >> np.uint64(31)
-    return bits
