@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import subprocess
-import sys
 import warnings
 from functools import partial
 
@@ -230,27 +228,9 @@ def many_models(ours):
     print(f"\nListing {count:,} models takes {whole * 1e3:.0f} ms, and the first page {first * 1e3:.1f} ms.")
 
 
-def command_line(ours):
-    heading("Command line, 2,000 × 20 CSV")
-    path = ours.folder / "small.csv"
-    as_frame(*made_up_table(2000, 20)).to_csv(path, index=False)
-    script = (
-        "import pandas, sys; from sklearn.linear_model import RidgeClassifier; table = pandas.read_csv(sys.argv[1]);"
-        "print(RidgeClassifier().fit(table.drop(columns='y'), table['y']).coef_)"
-    )
-
-    def python(*arguments):
-        return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
-
-    for where in (["--url", f"http://127.0.0.1:{ours.port}"], ["--data-dir", ours.folder / "local"]):
-        works = python("-m", "lindisc", "train", path, "--label", "y", *where), python("-c", script, path)
-        (mine, _), (theirs, _) = side_by_side(*works, repeats=3)
-        compare(f"`lindisc train {where[0]}`", mine, "a pandas and scikit-learn script", theirs, 1)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", help="solvers, or: operations, files, command, listing")
+    parser.add_argument("only", nargs="*", help="solvers, or: operations, files, listing")
     parser.add_argument("--shape", action="append", help="of the grid, such as '40 classes'; repeatable")
     arguments = parser.parse_args()
     only = set(arguments.only)
@@ -261,7 +241,6 @@ def main():
         parts = {
             "operations": partial(with_growth, "Operations", operations),
             "files": partial(with_growth, "Files", formats),
-            "command": command_line,
             "listing": many_models,
         }
         for name, part in parts.items():
