@@ -7,7 +7,6 @@ from functools import partial
 from lindisc.datasets.sample_sets import labelling, opened_source
 from lindisc.encoders.encoding import Encoding
 from lindisc.encoders.oddities import Oddities
-from lindisc.errors import Notice
 from lindisc.execution.context import Context
 from lindisc.execution.memory import PassCost
 from lindisc.matrix.rows import add
@@ -34,9 +33,6 @@ class Measurement:
         both = self.measures + other.measures if self.measures and other.measures else self.measures or other.measures
         return Measurement(both, self.oddities + other.oddities, self.dropped + other.dropped)
 
-    def notices(self) -> list[Notice]:
-        return [*self.oddities.notices(), *dropped_notices(self.dropped)]
-
 
 def evaluate(context: Context, name: str, body: Body) -> bytes:
     classifier = context.classifiers.get(name)
@@ -46,7 +42,8 @@ def evaluate(context: Context, name: str, body: Body) -> bytes:
         found = measure(Threads(threads), pieces, classifier, encoding)
     if found.measures is None:
         raise no_samples()
-    return found.measures.evaluation(classifier, found.notices()).model_dump_json().encode()
+    notices = [*found.oddities.notices(), *dropped_notices(found.dropped)]
+    return found.measures.evaluation(classifier, notices).model_dump_json().encode()
 
 
 def labelled_pieces(

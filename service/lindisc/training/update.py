@@ -1,7 +1,9 @@
 """Learning from more samples, into a new model."""
 
 import time
+from collections import deque
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,12 @@ from lindisc.criteria.base import Criterion, Options
 from lindisc.criteria.registry import CRITERIA
 from lindisc.datasets.sample_sets import opened_source
 from lindisc.encoders.encoding import Encoding
+from lindisc.encoders.oddities import Oddities
 from lindisc.errors import InvalidInput
 from lindisc.execution.context import Context
 from lindisc.execution.memory import HELD_SHARE
 from lindisc.matrix.arrays import Floats
+from lindisc.matrix.rows import add
 from lindisc.matrix.runner import Threads
 from lindisc.model.calibration import recalibrate
 from lindisc.model.classifier import Classifier
@@ -22,12 +26,13 @@ from lindisc.schemas.decoding import Body, decode_samples
 from lindisc.schemas.models import Model
 from lindisc.schemas.names import new_model_id
 from lindisc.schemas.requests import UpdateRequest
-from lindisc.scoring.evaluate import labelled_pieces, measure
+from lindisc.scoring.evaluate import labelled_pieces
 from lindisc.store.database import now
 from lindisc.store.locks import in_turn
 from lindisc.store.models import StoredModel
 from lindisc.store.receipts import Trained
-from lindisc.tables.samples import SamplePiece, no_samples
+from lindisc.tables.labels import class_lookup
+from lindisc.tables.samples import SamplePiece, dropped_notices
 from lindisc.training.columns import ColumnChoice
 from lindisc.training.fit import Fit, finite, keeps_probabilities
 from lindisc.training.learn import budget_for
@@ -97,15 +102,13 @@ def _updated(
     with opened_source(context, request, matrix, old) as source:
         encoding, pieces, threads = labelled_pieces(context, old, request, source)
         runner = Threads(threads)
-        # Scoring them first refuses what the model cannot read, and finds what to warn of.
-        seen = measure(runner, pieces, old, encoding)
-        if seen.measures is None:
-            raise no_samples()
+        survey = Surveyor(()).survey(runner, pieces)
+        oddities = runner.reduce(pieces, partial(_oddities, old, encoding), add)
         # Records are slow to encode, so they are held if there is room.
         spare = HELD_SHARE * context.memory if request.records else 0
         columns = ColumnChoice([], set(), list(old.inputs.values()), [])
         plan = Plan(columns, old.classes, old.coding, options, runner, threads, spare, old.label_input)
-        samples = TrainingSet(plan, pieces, Surveyor(()).survey(runner, pieces), encoding)
+        samples = TrainingSet(plan, pieces, survey, encoding)
         budget = budget_for(context, options, context.memory - samples.held * samples.size, began)
         try:
             solution = finite(criterion.update(samples.problem(budget, np.array(parent.class_totals)), options, state))
@@ -128,10 +131,20 @@ def _updated(
             **source.origin,
         }
         facts, fitted = parent.model_copy(update=changes), Fit(samples, classifier, solution, options)
-        model = finished(facts, fitted, seen.notices(), time.monotonic() - began)
+        notices = [*oddities.notices(), *dropped_notices(survey.dropped)]
+        model = finished(facts, fitted, notices, time.monotonic() - began)
     if not model.state:  # One wild sample must not end a stream of updates, least of all with `replace`.
         raise _overflow()
     return model
+
+
+def _oddities(classifier: Classifier, encoding: Encoding, piece: SamplePiece) -> Oddities:
+    """This pass also refuses a label or a cell that the model cannot read."""
+    samples, oddities = piece.open(), Oddities()
+    if len(samples):
+        samples.classes(class_lookup(classifier.classes, encoding.ignore_case))
+        deque(classifier.scored(samples.frame, encoding, oddities), maxlen=0)
+    return oddities
 
 
 def _widened(encoding: Encoding, pieces: list[SamplePiece]) -> Encoding:
