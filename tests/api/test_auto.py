@@ -122,8 +122,14 @@ def test_groups_keep_it_from_learning_who_is_who(server):
     records = [
         dict(zip("abc", row, strict=True), who=f"p{index // 10}", y=int(labels[index])) for index, row in enumerate(x)
     ]
-    model = server.train("auto", records=records, label="y", group_column="who")
-    assert np.abs(chances(server, model, random.standard_normal((200, 3))) - 0.5).mean() < 0.1
+    new = random.standard_normal((200, 3))
+
+    def confidence(**fields):
+        return np.abs(chances(server, server.train("auto", records=records, label="y", **fields), new) - 0.5).mean()
+
+    # With 60 patients, one draw of the folds gives anything from 0.02 to 0.17.
+    assert np.mean([confidence(group_column="who", options={"seed": seed}) for seed in range(10)]) < 0.1
+    assert confidence(exclude=["who"]) > 0.4
 
 
 def test_later_dates_do_not_inherit_the_luck_of_the_last_day(server):
