@@ -127,7 +127,7 @@ function differencesCard(models, terms) {
 
 export async function compareView(view) {
   const ids = view.recall("models", []).filter((id) => /^\w[\w.-]*$/.test(id));
-  if (!ids.length) return heading("Compare models", ["Tick some under ", link("#/models", "Models"), "."]);
+  if (!ids.length) return heading("Compare models", h("span", {}, "Tick some under ", link("#/models", "Models"), "."));
   const [datasets, ...models] = await Promise.all([allDatasets(view), ...ids.map((id) => get(`models/${id}`, view))]);
   const terms = await Promise.all(models.map((model) => termsOf(model, view)));
   return [heading("Compare models"), figuresCard(view, models, datasets), differencesCard(models, terms)];
