@@ -52,6 +52,8 @@ class Encoder:
     """The values of `type` that it stands for."""
     reads: ClassVar[CellKind]
     fields: ClassVar[type[TermFields]]
+    precision: ClassVar[float] = 0.0
+    """Of a Gaussian prior on each weight in its own units, or 0 for no prior."""
     listed: ClassVar[bool] = True
     """False if its features are too many for a reply. Their weights and its terms' arrays are then left out."""
     cells_per_byte: ClassVar[float] = 0
@@ -128,7 +130,8 @@ class Encoder:
         return 0
 
     def prior(self) -> Prior | None:
-        return None
+        width = len(self.means)
+        return Prior(np.ones(width, bool), np.full(width, self.precision)) if self.precision else None
 
     def centre(self, weights: Floats) -> Floats | float:
         """May move a constant out of newly fitted weights, in place. Gives what the bias gains."""

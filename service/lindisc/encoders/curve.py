@@ -19,13 +19,10 @@ from lindisc.encoders.sql import Sql, interpolated
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.matrix import Matrix
 from lindisc.solvers.additive.axis import Axis
-from lindisc.solvers.problem import Prior
 from lindisc.tables.frames import Frame
 from lindisc.tables.samples import Samples
 
 DIRECTIONS = {"increasing": 1, "decreasing": -1}
-_PRECISION = 0.1
-"""Of a knot's value in log odds. It only settles what the samples leave open."""
 
 KnotList = Annotated[list[Annotated[float, Field(gt=-1e300, lt=1e300)]], Field(min_length=1, max_length=1000)]
 Shares = list[Annotated[float, Field(ge=0, le=1 + 1e-9)]]
@@ -59,6 +56,8 @@ class Curves(Encoder):
     types = ("curve", *DIRECTIONS)
     reads = "number"
     fields = CurveFields
+    precision = 0.1
+    """Of a knot's value in log odds. It only settles what the samples leave open."""
 
     def __init__(self, terms: Sequence[Term], ignore_case: bool | None) -> None:
         super().__init__(terms, ignore_case)
@@ -112,9 +111,6 @@ class Curves(Encoder):
     @property
     def redundant(self) -> int:
         return len(self.terms)
-
-    def prior(self) -> Prior:
-        return Prior(np.ones(len(self.means), bool), np.full(len(self.means), _PRECISION))
 
     def centre(self, weights: Floats) -> Floats:
         return self.centre_terms(weights, self.spans())

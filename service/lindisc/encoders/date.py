@@ -21,7 +21,6 @@ from lindisc.encoders.sql import Sql, interpolated
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.matrix import Matrix
 from lindisc.solvers.additive.axis import Axis
-from lindisc.solvers.problem import Prior
 from lindisc.tables.frames import Frame
 from lindisc.tables.samples import Samples
 from lindisc.tables.table import Column
@@ -35,8 +34,6 @@ _LEAST_SPREAD = 1e-3
 _SEASON_KNOTS = 12, 52
 _TITLES = {"trend": "trend", "season": "time of year", "weekday": "weekday", "hour": "hour"}
 _MOST_STEADY_KNOTS = 20
-_PRECISION = 1.0
-"""Of a knot's value in log odds. It settles the knots that few samples are near, such as the hours of the night."""
 
 Summary = list[dict[str, Distribution]]
 """Of each term's parts."""
@@ -79,6 +76,8 @@ class Dates(Encoder):
     types = ("date",)
     reads = "date"
     fields = DateFields
+    precision = 1.0
+    """Of a knot's value in log odds. It settles the knots that few samples are near, such as the hours of the night."""
 
     def __init__(self, terms: Sequence[Term], ignore_case: bool | None) -> None:
         super().__init__(terms, ignore_case)
@@ -136,9 +135,6 @@ class Dates(Encoder):
     @property
     def redundant(self) -> int:
         return len(self._parts)
-
-    def prior(self) -> Prior:
-        return Prior(np.ones(len(self.means), bool), np.full(len(self.means), _PRECISION))
 
     def centre(self, weights: Floats) -> Floats:
         """A missing cell has no share in the parts that come round, so their averages go to the trend's knots."""

@@ -24,19 +24,16 @@ from lindisc.matrix.arrays import Floats
 from lindisc.matrix.matrix import Matrix
 from lindisc.schemas.names import ColumnName
 from lindisc.solvers.additive.axis import Axis
-from lindisc.solvers.problem import Prior
 from lindisc.tables.frames import Frame
 from lindisc.tables.matching import MISSING, Lookup
 from lindisc.tables.samples import Samples
-from lindisc.tables.table import CellKind
+from lindisc.tables.table import CellKind, Input
 
 Side = dict[str, Any]
 """As `SideFields`. One that is only asked for lacks the knots or levels, and the shares."""
 
 KNOTS = 6
 """The most of a side that a request names. A category may have twice as many levels."""
-_PRECISION = 1.0
-"""Of a point's value in log odds, so that the columns' own terms explain what they can."""
 _KINDS: tuple[CellKind, ...] = ("number", "category", "date")
 _OTHER_LEVELS = "(other)"
 
@@ -119,6 +116,8 @@ class PairFields(TermFields):
 class Pairs(Encoder):
     types = ("pair",)
     fields = PairFields
+    precision = 1.0
+    """Of a point's value in log odds, so that the columns' own terms explain what they can."""
     offered = False
 
     def __init__(self, terms: Sequence[Term], ignore_case: bool | None) -> None:
@@ -204,9 +203,6 @@ class Pairs(Encoder):
     def redundant(self) -> int:
         return sum(len(side["shares"]) for term in self.terms for side in term["sides"])
 
-    def prior(self) -> Prior:
-        return Prior(np.ones(len(self.means), bool), np.full(len(self.means), _PRECISION))
-
     def centre(self, weights: Floats) -> Floats:
         return self.centre_terms(weights, self.spans())
 
@@ -247,8 +243,7 @@ def _along(side: Side, values: Sequence[Value], sql: Sql) -> str:
 def _summary(column: str, kind: CellKind, samples: Samples) -> Any:
     if kind == "category":
         return Categories.summarise([Categories.term(column, "category", rich=True)], samples)
-    cells = samples.frame.dates(column) if kind == "date" else samples.frame.numbers(column)
-    return Distribution.of(cells, samples.weights)
+    return Distribution.of(samples.frame.dates_or_numbers(Input(column, kind)), samples.weights)
 
 
 def _fitted_side(asked: Side, summary: Any, ignore_case: bool | None) -> Side:

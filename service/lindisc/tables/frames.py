@@ -77,6 +77,10 @@ class Frame:
             self._dates[name] = self._read_dates(name)
         return self._dates[name]
 
+    def dates_or_numbers(self, column: Input) -> Floats:
+        """Whichever the column holds, NaN where missing."""
+        return self.dates(column.name) if column.kind == "date" else self.numbers(column.name)
+
     def strings(self, name: str) -> list[str]:
         """Each cell's text. A missing one is empty."""
         texts = self.texts(name)

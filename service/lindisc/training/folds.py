@@ -144,7 +144,7 @@ class TimeFolds(Folds):
 
 
 def _times(frame: Frame, column: Input) -> Floats:
-    times = frame.dates(column.name) if column.kind == "date" else frame.numbers(column.name)
+    times = frame.dates_or_numbers(column)
     if (absent := np.isnan(times)).any():
         raise frame.refuse(
             int(absent.argmax()), column.name, "missing_value", "`time_column` needs a time in each row."

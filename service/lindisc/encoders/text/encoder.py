@@ -15,14 +15,11 @@ from lindisc.encoders.text.vocabulary import LONGEST_FRAGMENT, MOST_FRAGMENTS, C
 from lindisc.matrix.arrays import Floats
 from lindisc.matrix.compressed import CompressedMatrix
 from lindisc.matrix.matrix import Matrix
-from lindisc.solvers.problem import Prior
 from lindisc.tables.frames import Frame
 from lindisc.tables.samples import Samples
 from lindisc.tables.table import Column
 
 LONGEST_TEXT = 1_000_000
-_PRECISION = 0.2
-"""Of a fragment's weight in log odds. Most training texts can be separated, so without it weights have no bound."""
 
 Summary = tuple[list[Candidates], set[str]]
 """Each term's candidates, and the labels."""
@@ -47,6 +44,8 @@ class Prose(Encoder):
     types = ("text",)
     reads = "text"
     fields = TextFields
+    precision = 0.2
+    """Of a fragment's weight in log odds. Most training texts can be separated, so without it weights have no bound."""
     listed = False
     cells_per_byte = 3
 
@@ -92,9 +91,6 @@ class Prose(Encoder):
     @property
     def cells(self) -> float:
         return float(sum(term["cells"] for term in self.terms))
-
-    def prior(self) -> Prior:
-        return Prior(np.ones(len(self.means), bool), np.full(len(self.means), _PRECISION))
 
     def feature_names(self) -> list[str]:
         return [f"{term['name']}:{line}" for term in self.terms for line in term["vocabulary"].split("\n")[:-1]]
